@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ class Averaging(Ensemble):
 
         def predict(member: int, rows: Array) -> Array:
             tree = model.trees.between(member, member + 1)
-            return model._replace(trees=tree, divisor=1.0).predict(table[rows], 1)
+            return replace(model, trees=tree, divisor=1.0).predict(table[rows], 1)
 
         self._score_out_of_bag(sample.targets, predict, self.n_jobs)
 

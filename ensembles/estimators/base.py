@@ -113,8 +113,10 @@ class Estimator(BaseEstimator):
         return "_columns" in vars(self)
 
     def _table(self, X: Any) -> Table:
-        self._require_fit()
-        return self._columns.encode(X, type(self).__name__)
+        if "_columns" not in self.__dict__:  # asked directly, since one row's time is mostly calls
+            self._require_fit()
+        columns = self._columns
+        return X if columns.is_ready(X) else columns.encode(X, type(self).__name__)
 
     def _remember(self, columns: Columns) -> None:
         self._columns = columns
@@ -255,7 +257,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _decide(self, outputs: Array) -> Array:
         if not isinstance(self.classes_, list):
-            return self.classes_.take(outputs.argmax(axis=1))
+            # NumPy's argmax is slow along a short axis.
+            is_long_pair = outputs.shape[1] == 2 and len(outputs) > 100
+            places = outputs[:, 1] > outputs[:, 0] if is_long_pair else outputs.argmax(axis=1)
+            return self.classes_.take(places)
         pairs = zip(self.classes_, self._by_output(outputs), strict=True)
         return np.column_stack([classes[some.argmax(axis=1)] for classes, some in pairs])
 

@@ -67,11 +67,21 @@ class Columns:
         """Say whether `X` is an array of the right width, with no names to be matched."""
         return type(X) is np.ndarray and X.shape[1:] == (self.count,) and not self.labels
 
+    def is_ready(self, X: Any) -> bool:
+        """Say whether `X` is already what `encode` would make of it."""
+        return (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.shape[1] == self.count
+            and X.dtype.kind in NUMERIC_KINDS
+            and not (self.labels or self.levels)
+        )
+
     def encode(self, X: Any, owner: str) -> Table:
         """Return `X` as numbers, with its columns in training order and its levels as codes."""
         if type(X) is Encoded:
             return X.table
-        if self.is_plain(X) and X.dtype.kind in NUMERIC_KINDS and not self.levels:
+        if self.is_ready(X):
             return X
         labels = labels_of(X)
         if labels == self.labels and (rows := few_rows(X)) and len(rows[0]) == self.count:
@@ -159,7 +169,7 @@ def learn_columns(X: Any, categorical_features: Any) -> Encoded:
     if isinstance(table, list):
         categorical |= {place for place, column in enumerate(table) if isinstance(column, Factors)}
     for place in sorted(categorical):
-        values = set(_factors(_column(table, place)).values)
+        values = set(_factors(_column(table, place)).in_use().values)
         # Sorted, so that the order of rows or of a frame's categories cannot change the model.
         ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
         columns.levels[place] = {value: code for code, value in enumerate(ordered)}
@@ -204,10 +214,11 @@ def _length(table: Any) -> int:
 
 def _numbers(column: Column) -> Array:
     if isinstance(column, Factors):
-        return np.array([*map(float, column.values), np.nan])[column.codes]
+        codes, values = column.in_use()
+        return np.array([*map(float, values), np.nan])[codes]
     if column.dtype.kind in "Mmc":
         raise ValueError(f"it holds {column.dtype} values. Turn them into real numbers first.")
-    return column.astype(float, copy=False)
+    return column if column.dtype.kind in NUMERIC_KINDS else column.astype(float)
 
 
 def _factors(column: Column) -> Factors:
@@ -230,7 +241,7 @@ def _codes(column: Column, levels: dict[Any, int]) -> Array:
         known_kinds = {isinstance(first, str), isinstance(last, str)}
         if known_kinds.isdisjoint(isinstance(value, str) for value in values):
             raise ValueError(f"it holds {values[0]!r}, but its levels were like {first!r}.")
-    return np.array([*(levels.get(value, np.nan) for value in values), np.nan])[codes]
+    return np.array([*(levels.get(value, np.nan) for value in values), np.nan]).take(codes)
 
 
 def _unseen(value: Any, levels: dict[Any, int]) -> float:

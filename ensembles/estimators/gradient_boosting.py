@@ -38,14 +38,14 @@ from ensembles.estimators.parameters import (
 from ensembles.estimators.shaping import TreeModel, importances
 from ensembles.estimators.targets import check_counts
 from ensembles.estimators.tree import DecisionTree, DecisionTreeRegressor, tree_like
-from ensembles.learn.boosting import Booster, Examples, Recipe, boosting
+from ensembles.learn.boosting import MOST_ROUNDS, Booster, Examples, Recipe, boosting
 from ensembles.learn.losses import Loss, classification_loss, regression_loss
 from ensembles.learn.state import IN_BAG, OUT_OF_BAG, VALIDATION
 from ensembles.learn.stopping import has_stalled, held_out
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
-from ensembles.model.tables import stacked
+from ensembles.model.tables import dense, stacked
 from ensembles.model.trees import Trees, join
 
 
@@ -146,7 +146,7 @@ class GradientBoosting(TreeModel, Ensemble):
                 f"A warm start cannot change to loss={self.loss!r}, "
                 "whose scores are on another scale."
             )
-        return self._with_link(links.IDENTITY).predict(examples.table, self.n_jobs, first_scores)
+        return self._model.predict(examples.table, self.n_jobs, first_scores, links.IDENTITY)
 
     def _examples(self, samples: list[Sample], seed: int) -> Examples:
         targets = np.concatenate([sample.targets[:, 0] for sample in samples])
@@ -221,7 +221,7 @@ class GradientBoosting(TreeModel, Ensemble):
         if self._init is None:
             return None
         outputs = member_outputs(self._init, matched(self, X), self._member_classes)
-        return self._scale.scores_for(outputs)
+        return dense(self._scale.scores_for(outputs))
 
     def _boost(
         self,
@@ -233,24 +233,23 @@ class GradientBoosting(TreeModel, Ensemble):
         self._losses, self._styles = self._losses.copy(), self._styles.copy()
         style = tree_like(self, DecisionTreeRegressor), self.learning_rate
         checks: list[float] = []
+        first_losses, is_over = booster.begin(seeds[0] if seeds else 0), False
+        self._first_losses: Array = self._first_losses if self._losses else first_losses
         with self._progress(len(seeds)) as advance:
-            for step, seed in enumerate(seeds):
-                booster.draw_bag(seed)
-                if step == 0:
-                    booster.derive()
-                if not self._losses:
-                    self._first_losses = booster.losses()
-                trees += booster.grow_round(seed)
-                self._losses.append(booster.losses())
-                self._styles.append(style)
-                checks.append(self._losses[-1][VALIDATION])
-                advance()
+            while len(checks) < len(seeds) and not is_over:
+                done = len(checks)
+                grown, losses = booster.grow(seeds[done : done + (1 if monitor else MOST_ROUNDS)])
+                for round_losses in losses:
+                    self._losses.append(round_losses)
+                    self._styles.append(style)
+                    checks.append(round_losses[VALIDATION])
+                    advance()
+                    if is_over := has_stalled(checks, self.n_iter_no_change, self.tol):
+                        break
+                trees.append(grown.between(0, (len(checks) - done) * self.n_trees_per_iteration_))
                 if monitor is not None:
                     self._publish(trees.copy())
-                    if monitor(len(self._losses) - 1, self, locals()):
-                        break
-                if self.n_iter_no_change and has_stalled(checks, self.n_iter_no_change, self.tol):
-                    break
+                    is_over |= bool(monitor(len(self._losses) - 1, self, locals()))
         self._publish(trees)
 
     def _publish(self, trees: list[Trees]) -> None:
@@ -274,16 +273,14 @@ class GradientBoosting(TreeModel, Ensemble):
                 self.oob_scores_, prepend=self._first_losses[OUT_OF_BAG]
             )
 
-    def _with_link(self, link: int | None) -> Model:
-        return self._model if link is None else self._model._replace(link=link)
-
     def _outputs(self, X: Any, link: int | None = None) -> Array:
         table = self._table(X)
-        return self._with_link(link).predict(table, self.n_jobs, self._start(X))
+        start = None if self._init is None else self._start(X)
+        return self._model.predict(table, self.n_jobs, start, link)
 
     def _staged_outputs(self, X: Any, link: int | None = None) -> Iterator[Array]:
         table, per_round = self._table(X), self.n_trees_per_iteration_
-        return self._with_link(link).stages(table, per_round, self.n_jobs, self._start(X))
+        return self._model.stages(table, per_round, self.n_jobs, self._start(X), link)
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield what `predict` would give after each round."""

@@ -1,5 +1,6 @@
 """Open a user's array or frame, whatever library made it, as a matrix of numbers or as columns."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -19,6 +20,12 @@ class Factors(NamedTuple):
 
     codes: Array
     values: list[Any]
+
+    def in_use(self) -> "Factors":
+        """Drop the values that no row has, which a frame's categories may include."""
+        is_used = np.bincount(self.codes + np.intp(1), minlength=len(self.values) + 1)[1:] > 0
+        codes = np.append(np.cumsum(is_used) - 1, -1).take(self.codes)
+        return Factors(codes, list(compress(self.values, is_used)))
 
 
 Column = Array | Factors
@@ -111,8 +118,11 @@ def _open_series(series: Any) -> Column:
 def open_column(column: Any) -> Column:
     """Open a 1-D array or a pandas series. Objects that are not text are taken for numbers."""
     if not isinstance(column, np.ndarray):
+        if column.dtype.name == "category":
+            return Factors(column.array.codes, column.dtype.categories.tolist())
         if column.dtype.kind in NUMERIC_KINDS:
-            return column.to_numpy(float, na_value=np.nan)
+            is_plain = isinstance(column.dtype, np.dtype)
+            return column.to_numpy() if is_plain else column.to_numpy(float, na_value=np.nan)
         if column.dtype != object and column.dtype.kind not in "Mmc":
             codes, values = column.factorize()
             return Factors(codes, values.tolist())

@@ -4,6 +4,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate, islice
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from ensembles.estimators.members import (
 from ensembles.estimators.trainers import AnyTrainer, Trainer, TreeTrainer
 from ensembles.estimators.tree import DecisionTreeClassifier, is_own_tree
 from ensembles.machine.compiling import Array
+from ensembles.model.links import SOFTMAX, linked
 from ensembles.model.predict import Model
 from ensembles.model.trees import join
 
@@ -165,8 +167,7 @@ class ReweightingClassifier(Reweighting, Classifier):
 
     def _probabilities(self, scores: Array, say: float) -> Array:
         """Turn scores into probabilities, given the total `say` of the members behind them."""
-        growth = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return growth / growth.sum(axis=1, keepdims=True)
+        return linked(scores, SOFTMAX)
 
     def _decision(self, scores: Array, say: float) -> Array:
         return scores[:, 1] - scores[:, 0] if self.n_classes_ == 2 else scores
@@ -179,12 +180,15 @@ class ReweightingClassifier(Reweighting, Classifier):
         return Model(join(trees), np.zeros(self.n_classes_))
 
     def _staged_scores(self, X: Any) -> Iterator[tuple[Array, float]]:
-        scores, say, per_round = np.zeros(1), 0.0, self._members_per_round
-        for at, outputs in enumerate(self._member_outputs(X)):
-            scores = scores + self._votes(outputs, at) * self.estimator_weights_[at]
-            say = say + self.estimator_weights_[at]
-            if (at + 1) % per_round() == 0:
-                yield scores, say
+        self._require_fit()
+        step, says = self._members_per_round(), self.estimator_weights_
+        if self._model is None:
+            members = enumerate(self._member_outputs(X))
+            sums = accumulate(self._votes(outputs, at) * says[at] for at, outputs in members)
+            stages: Iterator[Array] = islice(sums, step - 1, None, step)
+        else:
+            stages = self._model.stages(self._table(X), step, self.n_jobs)
+        return zip(stages, says.cumsum()[step - 1 :: step], strict=False)
 
     def _scores(self, X: Any) -> tuple[Array, float]:
         self._require_fit()

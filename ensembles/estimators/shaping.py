@@ -126,7 +126,8 @@ class TreeModel(Estimator):
         ranked = rank_columns(
             sample.table, self._columns.is_categorical, search == RANDOM, self.n_jobs
         )
-        return Problem(ranked, targets, limits, search)
+        is_plain = not (targets.is_logarithmic or limits.monotone.any())
+        return Problem(ranked, targets, limits, search, is_plain)
 
     def _mean_of(self, trees: Trees) -> Model:
         link = links.COMPLEMENT if getattr(self, "n_classes_", None) == 2 else links.IDENTITY

@@ -38,7 +38,8 @@ def read_numbers(column: Any, name: str = "y") -> Array:
     try:
         numbers = open_column(column)
         if isinstance(numbers, Factors):
-            numbers = np.array([*numbers.values, np.nan], float)[numbers.codes]
+            codes, values = numbers.in_use()
+            numbers = np.array([*values, np.nan], float)[codes]
         return check_array(numbers, dtype=np.float64, ensure_2d=False, input_name=name)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The target {name} must hold finite numbers: {error}") from None
@@ -63,15 +64,19 @@ def read_labels(column: Any, name: str = "y") -> tuple[Array, Array]:
     """Return the sorted classes, and each row's place among them."""
     opened = np.asarray(column) if column.dtype.kind in "fiubc" else open_column(column)
     if isinstance(opened, Factors):
-        labels, codes = np.array(opened.values, object), opened.codes
+        codes, values = opened.in_use()
+        labels = np.array(values, object)
     else:
         labels, codes = opened, np.arange(len(opened))
     if codes.min() < 0 or (labels != labels).any():
         raise ValueError(
             f"Input {name} contains NaN or another missing label. Drop those rows, or label them."
         )
-    classes, places = np.unique(_of_one_type(labels, name), return_inverse=True)
-    check_classification_targets(np.repeat(classes, 2))  # twice, or it warns that labels are unique
+    labels = _of_one_type(labels, name)
+    classes = np.unique(labels)
+    places = np.searchsorted(classes, labels)
+    if classes.dtype.kind not in "iub":
+        check_classification_targets(np.repeat(classes, 2))  # twice, or it warns of unique labels
     return classes.astype(column.dtype) if column.dtype.kind == "U" else classes, places[codes]
 
 
@@ -93,8 +98,10 @@ def places_among(classes: Array, labels: Array, name: str) -> Array:
 
 
 def read_weights(weights: Any, row_count: int, name: str = "sample_weight") -> Array:
-    if weights is None or np.isscalar(weights):
-        weights = np.full(row_count, 1.0 if weights is None else weights)
+    if weights is None:
+        return np.ones(row_count)
+    if np.isscalar(weights):
+        weights = np.full(row_count, weights)
     weights = check_array(
         weights, dtype=np.float64, ensure_2d=False, copy=True, order="C", input_name=name
     )

@@ -16,13 +16,12 @@ from ensembles.estimators.members import (
 from ensembles.estimators.targets import check_counts
 from ensembles.estimators.tree import own_tree
 from ensembles.learn.depth_first import Grower
-from ensembles.learn.forest import LONG_SECONDS
+from ensembles.learn.forest import expected_cost
 from ensembles.learn.workspace import EXACT
 from ensembles.machine.compiling import Array
 from ensembles.machine.threads import in_parallel, new_signals
+from ensembles.model.tables import dense
 from ensembles.model.trees import Trees
-
-SECONDS_PER_CELL = 1e-8
 
 
 class Trainer(Protocol):
@@ -41,6 +40,8 @@ class TreeTrainer:
     def __init__(self, owner: Estimator, template: Any, X: Any, y: Any, sample_weight: Any) -> None:
         self.tree, sample, self.factors = own_tree(owner, template, X, y, sample_weight)
         self.table, self.targets, self.weights = sample.table, sample.targets[:, 0], sample.weights
+        if isinstance(self.table, np.ndarray):
+            self.table = dense(self.table)  # once, for every round's prediction
         self.features = np.arange(self.table.shape[1])
         self.problem = self.tree._own_problem(sample, EXACT, len(self.features))
         self.grower = Grower(self.problem, new_signals())
@@ -56,12 +57,10 @@ class TreeTrainer:
         def grow(_: int) -> Trees:
             return self.grower.grow(weights * self.factors, self.features, seed)
 
-        # Ctrl-C can stop a tree only through `in_parallel`, and a lopsided one is slow to grow.
-        ranks, signals = self.problem.data.ranks, new_signals()
-        depth = min(self.problem.limits.max_depth, ranks.shape[1])
-        self.grower.signals = signals
-        longest = ranks.size * depth * SECONDS_PER_CELL
-        [tree] = in_parallel(grow, 1, 1, 0.0, signals if longest > LONG_SECONDS else None)
+        # Ctrl-C can stop a tree only through `in_parallel`.
+        signals = self.grower.signals = new_signals()
+        _, may_be_long = expected_cost(self.problem, 1)
+        [tree] = in_parallel(grow, 1, 1, 0.0, signals if may_be_long else None)
         member = self.tree._showing(tree, seed)
         return member, member._model.predict(self.table, member.n_jobs)
 

@@ -11,16 +11,16 @@ import numpy as np
 
 from ensembles.learn.edges import find_edges
 from ensembles.learn.ranking import MISSING
-from ensembles.machine.borrowing import borrow
+from ensembles.machine.borrowing import borrow, scratch
 from ensembles.machine.compiling import Array, kernel
 from ensembles.machine.lanes import WIDTH
-from ensembles.machine.threads import in_parallel
-from ensembles.model.bins import BINS, edges_below, signposts_of
-from ensembles.model.tables import Table, blocks, dense
+from ensembles.machine.threads import in_parallel, thread_count
+from ensembles.model.bins import BINS, BLOCK_ROWS, Ruler, find_bins, ruler_of
+from ensembles.model.tables import Cells, Table, blocks, cells_of, read_column
 
 NO_FEATURE = -1
-SECONDS_PER_CELL = 5e-9
-CACHED_CELLS = 1 << 15
+SAMPLED_ROWS, MOST_REPEATS = 256, 0.1
+SECONDS_PER_CELL = 2e-9
 
 
 class Binned(NamedTuple):
@@ -28,6 +28,7 @@ class Binned(NamedTuple):
     words: Array  # the same bytes as uint32 [tile, row], with lane 0 lowest
     tile_features: Array  # [tile, lane]; NO_FEATURE pads a tile
     tile_bins: Array  # by tile, how many bins it uses
+    is_lopsided: Array  # by tile, whether rows often share a bin of one of its features
     seats: Array  # by feature, tile * WIDTH + lane
     edges: Array  # [feature, bin - 1], the threshold above each bin of a numeric column
     level_counts: Array  # by feature, the levels among the training rows; 0 if numeric
@@ -44,20 +45,26 @@ def bin_columns(
     n_jobs: int | None,
 ) -> Binned:
     """Choose bins from the `training` rows alone, and bin every row. `weights` may be padded."""
-    edges = find_edges(table, training, weights, max_bins, n_jobs)
+    edges = find_edges(table, is_categorical, training, weights, max_bins, n_jobs)
     levels = level_counts, _, _ = _number_levels(table, is_categorical, training)
     used = np.where(level_counts, level_counts, (edges < np.inf).sum(axis=1) + 1)
     tile_features, tile_bins = _tiles(np.minimum(used + 1, BINS), level_counts > 0)
     seats = np.argsort(tile_features, axis=None)[-len(edges) :]
     bins = np.zeros((len(tile_features), len(weights), WIDTH), np.uint8)
     words = bins.view(np.uint32)[..., 0]
-    binned = Binned(bins, words, tile_features, tile_bins, seats, edges, *levels)
-    parts = blocks(table, cells=CACHED_CELLS)
+    is_lopsided = np.zeros(len(bins), bool)
+    binned = Binned(bins, words, tile_features, tile_bins, is_lopsided, seats, edges, *levels)
+    ruler = ruler_of(edges[edges < np.inf], (edges < np.inf).sum(axis=1))
+    parts = blocks(table, thread_count(n_jobs, bins.size * SECONDS_PER_CELL))
 
     def bin_part(index: int) -> None:
-        _bin_rows(binned, dense(table[parts[index]]), parts[index].start)
+        rows = parts[index]
+        _bin_rows(binned, ruler, cells_of(table, rows), rows.start, rows.stop)
 
     in_parallel(bin_part, len(parts), n_jobs, bins.size * SECONDS_PER_CELL)
+    some = bins[:, :: 1 + len(weights) // SAMPLED_ROWS]
+    repeats = (some[:, 1:] == some[:, :-1]).mean(axis=1) * (tile_features != NO_FEATURE)
+    is_lopsided[:] = repeats.max(axis=1) > MOST_REPEATS
     return binned
 
 
@@ -84,16 +91,21 @@ def _number_levels(
 
 
 @kernel
-def _bin_rows(owned: Binned, block: Array, first_row: int) -> None:
-    binned, values = borrow(owned), borrow(block)
-    for feature in range(block.shape[1]):
-        tile, lane = divmod(binned.seats[feature], WIDTH)
-        bins, edges, start = binned.bins[tile], binned.edges[feature], binned.level_starts[feature]
-        code_count, signposts = binned.level_starts[feature + 1] - start, signposts_of(edges)
-        for row in range(len(block)):
-            value = values[row, feature]
+def _bin_rows(owned: Binned, ruler: Ruler, cells: Cells, start: int, stop: int) -> None:
+    binned, values = borrow(owned), scratch(BLOCK_ROWS, np.float64)
+    found, level_bins = scratch(BLOCK_ROWS, np.int32), binned.level_bins
+    for first in range(start, stop, BLOCK_ROWS):
+        count = min(BLOCK_ROWS, stop - first)
+        for feature in range(len(binned.seats)):
+            read_column(borrow(cells), feature, first - start, count, values)
+            codes = binned.level_starts[feature]
+            code_count = binned.level_starts[feature + 1] - codes
             if code_count:
-                found = binned.level_bins[start + int(value)] if value < code_count else MISSING
+                for row in range(count):
+                    code = values[row]
+                    found[row] = level_bins[codes + int(code)] if code < code_count else MISSING
             else:
-                found = edges_below(edges, signposts, value) + (value == value)
-            bins[first_row + row, lane] = found
+                find_bins(borrow(ruler), feature, values, count, found)
+            bins, lane = binned.bins[binned.seats[feature] // WIDTH], binned.seats[feature] % WIDTH
+            for row in range(count):
+                bins[first + row, lane] = found[row]

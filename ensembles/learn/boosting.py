@@ -1,4 +1,4 @@
-"""Boosting's rounds. They belong to Python, which leads the team between its trees."""
+"""Boosting's rounds. They belong to Python, which hands its team a list of orders at a time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,15 +13,15 @@ from ensembles.learn.level_wise import obey
 from ensembles.learn.limits import Limits
 from ensembles.learn.losses import Loss
 from ensembles.learn.pruning import prune
-from ensembles.learn.recording import record_tree
+from ensembles.learn.recording import logged_trees
 from ensembles.learn.refitting import quantile, settle
-from ensembles.learn.sampling import uniform
 from ensembles.learn.state import (
     ADVANCE,
+    BAG,
     DERIVE,
     GROW,
     IN_BAG,
-    OUT_OF_BAG,
+    ORDER,
     ROLES,
     VALIDATION,
     Settings,
@@ -29,14 +29,17 @@ from ensembles.learn.state import (
     new_rows,
     new_state,
 )
-from ensembles.machine.compiling import Array, kernel
+from ensembles.machine.compiling import Array
 from ensembles.machine.threads import Member, team, thread_count
+from ensembles.model.bins import BINS
 from ensembles.model.tables import Table
-from ensembles.model.trees import Trees
+from ensembles.model.trees import Trees, join
 
 HESSIAN_FLOOR = 1e-3
 # A team meets several times for each tree, so a member needs this many cells of work in one.
-CELLS_PER_MEMBER = 20_000
+CELLS_PER_MEMBER = 100_000
+# Ctrl-C, progress and early stopping wait for a list of orders.
+CELLS_PER_LIST, MOST_ROUNDS = 10**8, 32
 
 
 class Examples(NamedTuple):
@@ -55,6 +58,8 @@ class Recipe(NamedTuple):
     l2_penalty: float
     subsample: float
     max_bins: int
+    cuts_tried: int = BINS
+    smoothing: float = 0.0
 
 
 @contextmanager
@@ -84,17 +89,27 @@ def boosting(
         recipe.l2_penalty,
         floor,
         loss.max_step,
+        recipe.cuts_tried,
+        recipe.smoothing,
         loss.formula,
         bool(limits.monotone.any()),
         recipe.interactions,
     )
     searched = min(limits.most_nodes(len(training)), 128) * int(data.tile_bins.sum()) * 2
     size = min(thread_count(n_jobs, 1.0), 1 + (data.bins.size + searched) // CELLS_PER_MEMBER)
-    state = new_state(data, rows, settings, size)
-    with team(size, obey, state) as leader:
-        yield Booster(
-            leader, state, recipe, crowded_columns(table, data), table.shape[0], len(training)
-        )
+    nodes, passes = limits.most_nodes(len(training)), min(limits.max_depth, limits.max_leaves, 16)
+    cells = passes * data.bins.size + 4 * nodes * int(data.tile_bins.sum())
+    rounds = max(1, min(MOST_ROUNDS, CELLS_PER_LIST // (cells * loss.outputs)))
+    state = new_state(data, rows, settings, size, rounds * loss.outputs)
+    state.plan["loss_parameter"], state.plan["training_rows"] = loss.level, len(training)
+    state.plan["bag_rows"] = max(1, int(recipe.subsample * len(training)))
+    with team(size, obey, state, np.zeros(0, ORDER)) as leader:
+        yield Booster(leader, state, recipe, crowded_columns(table, data), table.shape[0], rounds)
+
+
+class Rounds(NamedTuple):
+    trees: Trees
+    losses: Array  # [round, role], the mean loss after it; NaN for a role that no row has
 
 
 class Booster:
@@ -105,36 +120,38 @@ class Booster:
         recipe: Recipe,
         crowded: list[CrowdedColumn],
         row_count: int,
-        training_count: int,
+        most_rounds: int,
     ) -> None:
         self.leader, self.state, self.recipe, self.crowded = leader, state, recipe, crowded
-        self.plan, self.training_count = state.plan[0], training_count
-        rows = state.rows
-        self.targets = rows.targets[:row_count]
-        self.weights = rows.weights[:row_count]
-        self.roles = rows.roles[:row_count]
-        self.scores = rows.scores[:, :row_count]
-        self.role_weights = np.bincount(self.roles, self.weights, ROLES)
-        self.plan["loss_parameter"] = recipe.loss.level
-        self.plan["bag_rows"] = max(1, int(recipe.subsample * training_count))
+        rows, loss = state.rows, recipe.loss
+        self.targets, self.weights = rows.targets[:row_count], rows.weights[:row_count]
+        self.roles, self.scores = rows.roles[:row_count], rows.scores[:, :row_count]
+        self.plan, self.bag = state.plan[0], BAG * (recipe.subsample < 1)
+        self.is_plain = not (
+            loss.refits_leaves or loss.formula == GIVEN or recipe.limits.ccp_alpha or crowded
+        )
+        self.most_rounds = most_rounds if self.is_plain else 1
 
-    def draw_bag(self, seed: int) -> None:
-        if self.recipe.subsample < 1:
-            _draw_bag(
-                self.roles,
-                self.weights,
-                self.training_count,
-                self.plan["bag_rows"],
-                seed,
-                self.role_weights,
-            )
+    def begin(self, seed: int) -> Array:
+        """Draw the first round's rows, and return the mean loss in each role."""
+        self._command(self.bag, seed=seed)
+        return self._derive()
 
-    def losses(self) -> Array:
-        """Return the latest mean loss in each role; NaN for a role that no row has."""
-        totals = np.add.reduce(self.state.rows.block_losses) * self.recipe.loss.factor
-        return totals / np.where(self.role_weights, self.role_weights, np.nan)
+    def grow(self, seeds: list[int]) -> Rounds:
+        """Run a round for each seed, or for as many of the first as `most_rounds` allows."""
+        if not self.is_plain:
+            return self._amended_round(seeds[0])
+        seeds, outputs = seeds[: self.most_rounds], np.arange(self.recipe.loss.outputs)
+        orders = np.zeros((len(seeds), len(outputs)), ORDER)
+        orders["command"] = (
+            GROW | ADVANCE | self.bag * (outputs == 0) | DERIVE * (outputs == outputs[-1])
+        )
+        orders["output"], orders["seed"] = outputs, np.add.outer(seeds, outputs)
+        obey(self.leader, self.state, orders.ravel())
+        losses = orders["losses"][:, -1] * self.recipe.loss.factor
+        return Rounds(logged_trees(self.state.log, orders.ravel()), losses)
 
-    def derive(self) -> None:
+    def _derive(self) -> Array:
         loss, rows = self.recipe.loss, self.state.rows
         if loss.formula == HUBER:
             used = self.roles == IN_BAG
@@ -144,62 +161,45 @@ class Booster:
         if loss.formula == GIVEN:
             pairs = rows.derivatives[:, : len(self.targets)]
             pairs[..., 0], pairs[..., 1], losses = loss.evaluate(self.targets, self.scores)
-        self._command(DERIVE)
+        means = self._command(DERIVE)["losses"][0]
         if loss.formula == GIVEN:
-            rows.block_losses[0] = np.bincount(self.roles, losses * self.weights, ROLES)
+            totals = np.bincount(self.roles, losses * self.weights, ROLES)
+            means = totals / np.where(rows.role_weights, rows.role_weights, np.nan)
+        return means * loss.factor
 
-    def grow_round(self, seed: int) -> list[Trees]:
-        """Add a tree for each output, and leave the derivatives ready for the next round."""
-        loss, trees = self.recipe.loss, []
-        is_plain = not (loss.refits_leaves or loss.formula == GIVEN or self.recipe.limits.ccp_alpha)
-        for output in range(loss.outputs):
-            self.plan["output"], self.plan["seed"] = output, seed + output
+    def _amended_round(self, seed: int) -> Rounds:
+        """Run a round that Python has a hand in, before or after each tree."""
+        trees = []
+        if self.bag:
+            self._command(BAG, seed=seed)
+        for output in range(self.recipe.loss.outputs):
             for column in self.crowded:
                 column.rebin(self.state.rows, output)
-            if is_plain:
-                self._command(GROW | ADVANCE | DERIVE * (output == loss.outputs - 1))
-            trees.append(record_tree(self.state) if is_plain else self._grow_and_amend())
-        if not is_plain:
-            self.derive()
-        return trees
+            tree = logged_trees(self.state.log, self._command(GROW, output, seed + output))
+            trees.append(self._amended(tree))
+            self.state.steps[: len(trees[-1].values)] = trees[-1].values[:, 0]
+            self._command(ADVANCE, output)
+        return Rounds(join(trees), self._derive()[None])
 
-    def _grow_and_amend(self) -> Trees:
-        self._command(GROW)
-        tree, leaves, recipe = record_tree(self.state), self.state.rows.leaves, self.recipe
+    def _amended(self, tree: Trees) -> Trees:
+        leaves, recipe = self.state.rows.leaves, self.recipe
         if recipe.limits.ccp_alpha:
             tree, heirs = prune(tree, recipe.limits.ccp_alpha)
             leaves[:] = heirs[leaves]
         if recipe.loss.refits_leaves:
-            self._refit(tree)
-        self.state.steps[: len(tree.values)] = tree.values[:, 0]
-        self._command(ADVANCE)
+            used = np.flatnonzero(self.roles == IN_BAG)
+            residuals, threshold = (
+                self.targets[used] - self.scores[0, used],
+                self.plan["loss_parameter"],
+            )
+            steps = recipe.loss.leaf_steps(
+                residuals, self.weights[used], leaves[used], len(tree.nodes), threshold
+            )
+            settle(tree, recipe.limits.monotone, steps)
+            tree.values[:, 0] = steps * recipe.learning_rate
         return tree
 
-    def _refit(self, tree: Trees) -> None:
-        used, recipe = np.flatnonzero(self.roles == IN_BAG), self.recipe
-        residuals, leaves = self.targets[used] - self.scores[0, used], self.state.rows.leaves[used]
-        steps = recipe.loss.leaf_steps(
-            residuals, self.weights[used], leaves, len(tree.nodes), self.plan["loss_parameter"]
-        )
-        settle(tree, recipe.limits.monotone, steps)
-        tree.values[:, 0] = steps * recipe.learning_rate
-
-    def _command(self, command: int) -> None:
-        self.plan["command"] = command
-        obey(self.leader, self.state)
-
-
-@kernel
-def _draw_bag(
-    roles: Array, weights: Array, remaining: int, wanted: int, seed: int, role_weights: Array
-) -> None:
-    """Draw without replacement in one pass, by Knuth's selection sampling."""
-    in_bag = out_of_bag = 0.0
-    for row in range(len(roles)):
-        if roles[row] != VALIDATION:
-            is_drawn = uniform(seed, row) * remaining < wanted
-            roles[row] = IN_BAG if is_drawn else OUT_OF_BAG
-            in_bag = in_bag + weights[row] * is_drawn
-            out_of_bag = out_of_bag + weights[row] * (not is_drawn)
-            remaining, wanted = remaining - 1, wanted - is_drawn
-    role_weights[IN_BAG], role_weights[OUT_OF_BAG] = in_bag, out_of_bag
+    def _command(self, command: int, output: int = 0, seed: int = 0) -> Array:
+        orders = np.array([(command, output, seed, 0, 0, 0)], ORDER)
+        obey(self.leader, self.state, orders)
+        return orders

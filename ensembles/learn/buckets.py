@@ -15,10 +15,11 @@ from ensembles.learn.ordering import (
     sort_pairs,
 )
 from ensembles.learn.ranking import MISSING, Ranked
-from ensembles.learn.sampling import random_bits, uniform
+from ensembles.learn.sampling import random_below, random_bits, uniform
 from ensembles.learn.workspace import (
-    COARSE_BUCKETS,
     EXACT,
+    FEWEST_BUCKETS,
+    MOST_BUCKETS,
     RANDOM,
     RANK_LANES,
     ROWS,
@@ -28,8 +29,10 @@ from ensembles.learn.workspace import (
     Problem,
     Workspace,
 )
+from ensembles.machine.ahead import ahead
 from ensembles.machine.compiling import Array, inlined, subroutine
 from ensembles.machine.lanes import (
+    Lanes,
     count_of,
     full,
     load,
@@ -48,6 +51,7 @@ CACHED_ROWS = 256
 NO_RANK = 2**31 - 1
 FRACTION_BITS = 22
 LEFT, RIGHT = 1, 2
+_ZEROS_THEN_ONES = np.repeat([0.0, 1.0], SUMS)
 
 
 @inlined
@@ -63,24 +67,26 @@ def fill_buckets(problem: Problem, work: Workspace, feature: int) -> int:
     split.missing_rows = missing
     extent, is_exact = highest - lowest, problem.search == EXACT or is_categorical
     if problem.search == RANDOM:
-        seed = random_bits(~focus.seed, feature)
-        _random_buckets(ranks, count, lowest, highest, is_categorical, seed, buckets)
+        _two_buckets(ranks, count, random_cut(focus.seed, feature, lowest, highest), buckets)
+        # Each level tosses a coin, but for two that make sure of a row on each side.
+        for position in range(count if is_categorical else 0):
+            if lowest < ranks[position] < highest:
+                toss = uniform(random_bits(~focus.seed, feature), ranks[position])
+                buckets[position] = LEFT + (toss < 0.5)
         _sum_sides(work, buckets, missing)
         return RIGHT
-    if extent < min(2 * count, len(work.gains) - RANK_LANES):
-        last = _even_buckets(ranks, count, lowest, highest, extent + 1, buckets)
-    elif count <= (COUNTED_ROWS if is_exact else SMALL_NODE_ROWS):
+    is_coarse = not is_exact and count > SMALL_NODE_ROWS
+    most = min(max(count >> 2, FEWEST_BUCKETS), MOST_BUCKETS) if is_coarse else extent + 1
+    if is_coarse or extent < min(2 * count, len(work.gains) - RANK_LANES):
+        last = _even_buckets(ranks, count, lowest, highest, min(most, extent + 1), buckets)
+    elif count <= COUNTED_ROWS:
         last = _counted_buckets(ranks, count, missing, buckets)
-    elif is_exact:
-        last = _sorted_buckets(ranks, count, lowest, highest, work.sort_space, buckets)
     else:
-        wanted = min(count // 2, COARSE_BUCKETS)
-        last = _even_buckets(ranks, count, lowest, highest, wanted, buckets)
+        last = _sorted_buckets(ranks, count, lowest, highest, work.sort_space, buckets)
     bucket_sums, row_sums = work.bucket_sums, work.row_sums
-    for position in range(count):
-        place = SUMS * buckets[position]
-        sums = load(bucket_sums, place, SUMS) + load(row_sums, SUMS * position, SUMS)
-        store(bucket_sums, place, sums)
+    for position, bucket in ahead(buckets, 0, count):
+        sums = load(bucket_sums, SUMS * bucket, SUMS) + load(row_sums, SUMS * position, SUMS)
+        store(bucket_sums, SUMS * bucket, sums)
     return _order_levels(work, last) if is_categorical else last
 
 
@@ -141,53 +147,56 @@ def _sorted_buckets(
         space[0, position] = pair_of(max(ranks[position] - lowest + 1, MISSING), position)
     pairs = space[sort_pairs(space, count, highest - lowest + 1)]
     bucket, previous = MISSING, MISSING
-    for place in range(count):
-        key = pairs[place] >> INDEX_BITS
+    for _, pair in ahead(pairs, 0, count):
+        key = pair >> INDEX_BITS
         bucket, previous = bucket + (key != previous), key
-        buckets[pairs[place] & INDEX_MASK] = bucket
+        buckets[pair & INDEX_MASK] = bucket
     return bucket
 
 
 @inlined
-def _random_buckets(
-    ranks: Array,
-    count: int,
-    lowest: int,
-    highest: int,
-    is_categorical: bool,
-    seed: int,
-    buckets: Array,
-) -> None:
-    cut = lowest + int(uniform(seed, 0) * (highest - lowest))
+def random_cut(seed: int, feature: int, lowest: int, highest: int) -> int:
+    return lowest + random_below(~seed, feature, highest - lowest)
+
+
+@inlined
+def _two_buckets(ranks: Array, count: int, cut: int, buckets: Array) -> None:
     for first in range(0, count, RANK_LANES):
         some, side = load(ranks, first, RANK_LANES), full(np.int32(LEFT), RANK_LANES)
         store(buckets, first, where(some == MISSING, MISSING, where(some > cut, RIGHT, side)))
-    # Each level tosses a coin, but for two that make sure of a row on each side.
-    for position in range(count if is_categorical else 0):
-        if lowest < ranks[position] < highest:
-            buckets[position] = LEFT + (uniform(seed, ranks[position]) < 0.5)
 
 
 @inlined
 def _sum_sides(work: Workspace, buckets: Array, missing_rows: int) -> None:
     """Sum in registers: with so few buckets, each addition in memory would wait for the last."""
     focus, row_sums, sums = work.focus[0], work.row_sums, work.bucket_sums
-    right, missing = full(0.0, SUMS), full(0.0, SUMS)
-    for position in range(focus.rows):
-        right += load(row_sums, SUMS * position, SUMS) * (buckets[position] >> 1)
+    right = other = missing = full(0.0, SUMS)
+    store(row_sums, SUMS * focus.rows, missing)
+    for position in range(0, focus.rows, 2):
+        right = right + _if_right(row_sums, buckets, position)
+        other = other + _if_right(row_sums, buckets, position + 1)
+    right = right + other
     for position in range(focus.rows if missing_rows else 0):
-        missing += load(row_sums, SUMS * position, SUMS) * int(buckets[position] == MISSING)
+        missing = missing + load(row_sums, SUMS * position, SUMS) * int(
+            buckets[position] == MISSING
+        )
     store(sums, SUMS * MISSING, missing)
     whole = pack((float(focus.rows), focus.weight, focus.total, 0.0))
     store(sums, SUMS * LEFT, whole - right - missing)
     store(sums, SUMS * RIGHT, right)
 
 
+@inlined
+def _if_right(row_sums: Array, buckets: Array, position: int) -> Lanes:
+    factors = load(_ZEROS_THEN_ONES, SUMS // RIGHT * (buckets[position] & RIGHT), SUMS)
+    return load(row_sums, SUMS * position, SUMS) * factors
+
+
 @subroutine
 def _order_levels(work: Workspace, last: int) -> int:
     """Renumber buckets by their mean. For one column of totals, the best subset is then a cut."""
     focus, sums, space, count = work.focus[0], work.bucket_sums, work.sort_space, 0
-    mean, buckets, moved = focus.total / focus.weight, work.buckets[focus.trial], work.left_sums
+    mean, buckets, moved = focus.average, work.buckets[focus.trial], work.left_sums
     for bucket in range(1, last + 1):
         if sums[bucket, ROWS]:
             key = float_key(sums[bucket, TOTAL] / sums[bucket, WEIGHT] - mean)

@@ -12,10 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.machine.arithmetic import log
-from ensembles.machine.compiling import Array, inlined
-from ensembles.machine.lanes import Lanes, maximum
+from ensembles.machine.compiling import Array, Record, inlined
+from ensembles.machine.lanes import Lanes, maximum, minimum, where
 
 SMALLEST = 1e-150
+# Gains this close, as a share of the node's risk, are tied. Rounding then cannot choose between
+# them, so a weighted row and its repeats give the same tree.
+TIE = 1e-12
+INVALID = -1.0
 
 
 class Targets(NamedTuple):
@@ -61,3 +65,17 @@ def quadratic_term(left: Lanes, left_weight: Lanes, mean: float) -> Lanes:
 def logarithmic_term(total: Lanes, weight: Lanes, mean: float) -> Lanes:
     """Summed over both sides, this is the deviance that a cut removes."""
     return total * log(maximum(total / (weight * mean), SMALLEST))
+
+
+@inlined
+def quadratic_gain(focus: Record, left: Lanes, left_weight: Lanes) -> Lanes:
+    """Score cuts of a node whose lead tells all."""
+    term = quadratic_term(left, left_weight, focus.average)
+    return term * focus.scale / (left_weight * (focus.weight - left_weight))
+
+
+@inlined
+def allowed_gain(focus: Record, rows: Lanes, weight: Lanes, gain: Lanes) -> Lanes:
+    """Refuse the cuts whose left `rows` and `weight` leave either side too small."""
+    is_heavy = minimum(weight, focus.weight - weight) >= focus.lightest
+    return where((rows >= focus.fewest) & (rows <= focus.most) & is_heavy, gain, INVALID)

@@ -10,6 +10,7 @@ from ensembles.learn.binning import Binned
 from ensembles.learn.levels import PRIOR_ROWS
 from ensembles.learn.ranking import MISSING
 from ensembles.learn.state import IN_BAG, Rows
+from ensembles.machine.ahead import TURNS, ahead
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, kernel
 from ensembles.machine.lanes import WIDTH
@@ -25,7 +26,8 @@ class CrowdedColumn:
         tile, self.lane = divmod(int(data.seats[feature]), WIDTH)
         self.bins = data.bins[tile]
         # Missing values and unseen levels take the code after the last.
-        self.codes = np.fmin(table[:, feature], len(self.level_bins)).astype(np.int32)
+        codes = np.fmin(table[:, feature], len(self.level_bins))
+        self.codes = np.pad(codes.astype(np.int32), (0, TURNS))[:-TURNS]
 
     def rebin(self, rows: Rows, output: int) -> None:
         sums = np.zeros((len(self.level_bins) + 1, 3))
@@ -52,8 +54,8 @@ def crowded_columns(table: Table, data: Binned) -> list[CrowdedColumn]:
 
 @kernel
 def _sum_levels(codes: Array, roles: Array, derivatives: Array, sums: Array) -> None:
-    for row in range(len(codes)):
-        level, counts = borrow(sums)[codes[row]], roles[row] == IN_BAG
+    for row, code in ahead(codes, 0, len(codes)):
+        level, counts = borrow(sums)[code], roles[row] == IN_BAG
         level[GRADIENT] += derivatives[row, GRADIENT] * counts
         level[HESSIAN] += derivatives[row, HESSIAN] * counts
         level[COUNT] += counts

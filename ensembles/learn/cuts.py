@@ -3,11 +3,20 @@
 import numpy as np
 
 from ensembles.learn.buckets import fill_buckets
-from ensembles.learn.criteria import logarithmic_term, quadratic_term
+from ensembles.learn.criteria import (
+    INVALID,
+    TIE,
+    allowed_gain,
+    logarithmic_term,
+    quadratic_gain,
+    quadratic_term,
+)
 from ensembles.learn.limits import MANY_LEVELS
 from ensembles.learn.ranking import MISSING
 from ensembles.learn.sampling import draw_next
+from ensembles.learn.screening import is_screened, screen
 from ensembles.learn.workspace import RANDOM, ROWS, SUMS, TOTAL, WEIGHT, Problem, Workspace
+from ensembles.machine.ahead import ahead
 from ensembles.machine.compiling import Array, Record, inlined, subroutine
 from ensembles.machine.lanes import (
     WIDTH,
@@ -23,24 +32,27 @@ from ensembles.machine.lanes import (
 )
 from ensembles.machine.threads import STOP
 
-# Gains this close, as a share of the node's risk, are tied. Rounding then cannot choose between
-# them, so a weighted row and its repeats give the same tree.
-TIE = 1e-12
-INVALID = -1.0
 CUT_LANES = SUMS * WIDTH
 
 
 @subroutine
-def find_split(problem: Problem, work: Workspace, features: Array, signals: Array) -> bool:
+def find_split(problem: Problem, work: Workspace) -> bool:
     """Try features in random order. Leave the best split in the row that is not on trial."""
-    focus, splits, merit = work.focus[0], work.splits, -np.inf
+    focus, splits, features, merit = work.focus[0], work.splits, work.features, -np.inf
+    wanted = min(problem.limits.features_per_split, len(features))
+    for drawn in range(wanted):
+        draw_next(features, drawn, focus.seed)
+    screened = screen(problem, work, wanted) if is_screened(problem, work) else 0
     for drawn in range(len(features)):
-        has_enough = drawn >= problem.limits.features_per_split and merit >= 0
-        if has_enough or merit >= focus.risk or signals[STOP]:
+        if drawn < screened and not work.is_worthy[drawn]:
+            continue
+        if (drawn >= wanted and merit >= 0) or merit >= focus.risk or work.signals[STOP]:
             break
         split = splits[focus.trial]
-        split.feature, split.merit = draw_next(features, drawn, focus.seed), merit
-        last = fill_buckets(problem, work, split.feature)
+        split.feature = (
+            features[drawn] if drawn < wanted else draw_next(features, drawn, focus.seed)
+        )
+        split.merit, last = merit, fill_buckets(problem, work, split.feature)
         if last and _improves(problem, work, last):
             merit, focus.trial = split.merit, 1 - focus.trial
     return merit > -np.inf
@@ -55,8 +67,7 @@ def _improves(problem: Problem, work: Workspace, last: int) -> bool:
         _fill_planes(work, last)
     levels = problem.data.level_counts[split.feature] if problem.search != RANDOM else 0
     discount = (last - 1) * focus.risk / (focus.rows - 1) if levels > MANY_LEVELS else 0.0
-    direction = problem.limits.monotone[split.feature]
-    is_plain = not (focus.planes or problem.targets.is_logarithmic or direction)
+    is_plain = problem.is_plain and not focus.planes
     improved = False
     for side in range(1 + (split.missing_rows > 0)):
         extra = missing * float(side)
@@ -95,13 +106,15 @@ def _accumulate(work: Workspace, last: int) -> Lanes:
 def _fill_planes(work: Workspace, last: int) -> None:
     """Do for the planes what `fill_buckets` and `_accumulate` did for the lead."""
     focus, planes, stride = work.focus[0], work.planes, last + WIDTH
-    buckets, size = work.buckets[focus.trial], focus.planes * stride
+    buckets, size, places = work.buckets[focus.trial], focus.planes * stride, work.sort_space[0]
     for place in range(0, size, WIDTH):
         store(planes, place, full(0.0, WIDTH))
     for output in range(len(work.row_planes)):
         row_planes, row_amounts = work.row_planes[output], work.row_amounts[output]
         for position in range(focus.rows):
-            planes[row_planes[position] * stride + buckets[position]] += row_amounts[position]
+            places[position] = row_planes[position] * stride + buckets[position]
+        for position, place in ahead(places, 0, focus.rows):
+            planes[place] += row_amounts[position]
     for start in range(0, size, stride):
         running = 0.0
         for place in range(start + 1, start + stride):
@@ -114,28 +127,22 @@ def _score_cuts(
 ) -> float:
     """Write each cut's gain, with `extra` sums on its left, and return the largest."""
     focus, gains, left_sums, best = work.focus[0], work.gains, work.left_sums, full(INVALID, WIDTH)
-    weight, mean, scale = focus.weight, focus.total / focus.weight, focus.weight * focus.multiplier
-    fewest = float(problem.limits.min_rows_leaf)
-    # A side's weight is found by subtraction, so one that is within rounding of zero is refused.
-    most, lightest = focus.rows - fewest, max(focus.min_weight, weight * 1e-14)
     direction = problem.limits.monotone[work.splits[focus.trial].feature]
     is_simple = is_plain or not (focus.planes or problem.targets.is_logarithmic)
     for cut in range(1, last + 1, WIDTH):
         sums = load(left_sums, SUMS * cut, CUT_LANES)
         rows = every(sums, ROWS, SUMS) + extra[ROWS]
         left_weight = every(sums, WEIGHT, SUMS) + extra[WEIGHT]
-        left, right_weight = every(sums, TOTAL, SUMS) + extra[TOTAL], weight - left_weight
+        left = every(sums, TOTAL, SUMS) + extra[TOTAL]
         if is_simple:
-            gain = quadratic_term(left, left_weight, mean) * scale / (left_weight * right_weight)
+            gain = quadratic_gain(focus, left, left_weight)
         elif problem.targets.is_logarithmic:
             gain = _logarithmic_gain(problem, work, last, cut, missing_left, left, left_weight)
         else:
-            gain = _quadratic_gain(work, last, cut, missing_left, left_weight)
-        is_valid = (rows >= fewest) & (rows <= most)
-        is_valid &= minimum(left_weight, right_weight) >= lightest
+            gain = _gain_of_planes(work, last, cut, missing_left, left_weight)
         if direction and not is_plain:
-            is_valid &= _keeps_order(focus, direction, left, left_weight)
-        gain = where(is_valid, gain, INVALID)
+            gain = where(_keeps_order(focus, direction, left, left_weight), gain, INVALID)
+        gain = allowed_gain(focus, rows, left_weight, gain)
         store(gains, cut, gain)
         best = maximum(gain, best)
     return max_of(best)
@@ -147,7 +154,7 @@ def _left_totals(planes: Array, start: int, cut: int, missing_left: int) -> Lane
 
 
 @inlined
-def _quadratic_gain(
+def _gain_of_planes(
     work: Workspace, last: int, cut: int, missing_left: int, left_weight: Lanes
 ) -> Lanes:
     focus, planes, totals, gain = work.focus[0], work.planes, work.totals, full(0.0, WIDTH)

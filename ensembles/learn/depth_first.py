@@ -3,16 +3,21 @@
 import numpy as np
 
 from ensembles.learn.buckets import NO_RANK
-from ensembles.learn.cuts import TIE, find_split
+from ensembles.learn.criteria import TIE
+from ensembles.learn.cuts import find_split
 from ensembles.learn.limits import child_bounds, may_split, priority_of
 from ensembles.learn.ordering import INDEX_BITS, pair_of, pop, push, sort_pairs
+from ensembles.learn.partition import partition
 from ensembles.learn.pruning import prune
-from ensembles.learn.ranking import MISSING, Ranked
+from ensembles.learn.ranking import MISSING
 from ensembles.learn.sampling import random_bits, uniform
+from ensembles.learn.screening import LANES
 from ensembles.learn.totals import sum_targets
-from ensembles.learn.workspace import Problem, Workspace, new_workspace
+from ensembles.learn.workspace import RANDOM, RANK_LANES, Problem, Workspace, new_workspace
+from ensembles.machine.ahead import ahead
 from ensembles.machine.borrowing import borrow
-from ensembles.machine.compiling import Array, Record, kernel, subroutine
+from ensembles.machine.compiling import Array, Record, inlined, kernel, subroutine
+from ensembles.machine.lanes import full, load, max_of, maximum, min_of, minimum, where
 from ensembles.model.routing import add_level, make_leaf, rule_for, threshold_between
 from ensembles.model.trees import FLAG_BITS, NODE, SUMMARY, Trees, raw, single_tree
 
@@ -28,8 +33,10 @@ class Grower:
     def grow(self, weights: Array, features: Array, seed: int) -> Trees:
         """Grow a tree on the rows that have weight, splitting only on `features`."""
         while True:
-            work = self.work
-            count = _grow(self.problem, work, weights, features.copy(), seed, self.signals)
+            # Screening reads whole lanes of features.
+            padded = np.append(features, features[:1].repeat(LANES))[:-LANES]
+            work = self.work._replace(weights=weights, features=padded, signals=self.signals)
+            count = _grow(self.problem, work, seed)
             if count != OUT_OF_ROOM:
                 break
             self.work = work._replace(level_sets=np.empty(4 * len(work.level_sets), np.int64))
@@ -43,27 +50,19 @@ class Grower:
 
 
 @kernel
-def _grow(
-    owned_problem: Problem,
-    owned_work: Workspace,
-    weights: Array,
-    features: Array,
-    seed: int,
-    signals: Array,
-) -> int:
+def _grow(owned_problem: Problem, owned_work: Workspace, seed: int) -> int:
     """Return the number of nodes. A node's split is found when it is made, and used when popped."""
     problem, work = borrow(owned_problem), borrow(owned_work)
-    focus, root_weight = work.focus[0], _plant(work, borrow(weights))
-    focus.min_weight = problem.limits.min_weight_fraction * root_weight
+    focus, root_weight = work.focus[0], _plant(work)
+    min_weight = problem.limits.min_weight_fraction * root_weight
     min_gain = problem.limits.min_decrease * root_weight / problem.targets.unit
     examined, made, queued = 0, 1, 0
     while True:
         for node in range(examined, made):
-            if len(work.level_sets) - work.level_sets[0] <= len(weights):
+            if len(work.level_sets) - work.level_sets[0] <= len(work.rows):
                 return OUT_OF_ROOM
             focus.seed = random_bits(seed, node)
-            is_open = _examine(problem, work, borrow(weights), node)
-            if is_open and find_split(problem, work, borrow(features), borrow(signals)):
+            if _examine(problem, work, node, min_weight) and find_split(problem, work):
                 gain = work.splits[1 - focus.trial].gain - work.splits[1 - focus.trial].discount
                 if gain + TIE * focus.risk >= min_gain:
                     _record_split(problem, work, node)
@@ -75,44 +74,49 @@ def _grow(
         examined, made, queued = made, made + 2, queued - 1
     for place in range(queued):
         make_leaf(work.nodes[work.queue[place].node])
-    _place_thresholds(problem.data, work, made, seed)
+    _place_thresholds(problem, work, made, seed)
     return made
 
 
 @subroutine
-def _plant(work: Workspace, weights: Array) -> float:
-    rows, root, count, weight = work.rows, work.extents[0], 0, 0.0
+def _plant(work: Workspace) -> float:
+    rows, spill, weights, root, weight = work.rows, work.spill, work.weights, work.extents[0], 0.0
     for row in range(len(weights)):
-        rows[count] = row
-        count, weight = count + (weights[row] > 0), weight + weights[row]
-    root.start, root.stop, root.depth, root.lower, root.upper = 0, count, 0, -np.inf, np.inf
-    work.level_sets[0] = 1
+        rows[row], spill[row], weight = row, weights[row] <= 0, weight + weights[row]
+    root.start, root.stop = 0, partition(rows, spill, 0, spill, 0, len(weights))
+    root.depth, root.lower, root.upper, work.level_sets[0] = 0, -np.inf, np.inf, 1
     return weight
 
 
-@subroutine
-def _examine(problem: Problem, work: Workspace, weights: Array, node: int) -> bool:
+@inlined
+def _examine(problem: Problem, work: Workspace, node: int, min_weight: float) -> bool:
     """Bring a node into focus and write it down as a leaf. Return whether to look for a split."""
     focus, extent = work.focus[0], work.extents[node]
     summary, values = work.summaries[node], work.values[node]
     focus.start, focus.rows = extent.start, extent.stop - extent.start
     focus.lower, focus.upper = extent.lower, extent.upper
-    varies = sum_targets(problem.targets, weights, work, values)
+    varies = sum_targets(problem.targets, work, values)
     values[len(values) - 1] = min(max(values[len(values) - 1], extent.lower), extent.upper)
     summary.cover, summary.rows, summary.luck = focus.weight, focus.rows, 0.0
     summary.impurity = problem.targets.unit * focus.risk / focus.weight
     make_leaf(work.nodes[node])
+    focus.fewest, focus.most = (
+        problem.limits.min_rows_leaf,
+        focus.rows - problem.limits.min_rows_leaf,
+    )
+    # A side's weight is found by subtraction, so one that is within rounding of zero is refused.
+    focus.lightest = max(min_weight, focus.weight * 1e-14)
     return varies and may_split(problem.limits, extent.depth, focus.rows)
 
 
-@subroutine
+@inlined
 def _record_split(problem: Problem, work: Workspace, index: int) -> None:
     focus, node, extent = work.focus[0], work.nodes[index], work.extents[index]
     split = work.splits[1 - focus.trial]
     right_weight = focus.weight - split.left_weight
     if not split.missing_rows:
         split.missing_left = split.left_weight > right_weight * (1 + TIE)
-    extent.middle, last_left, first_right = _partition(work, split)
+    last_left, first_right = _ranks_beside(work, split.cut)
     right_mean = (focus.total - split.left_total) / right_weight
     extent.divide = focus.origin + (split.left_total / split.left_weight + right_mean) / 2
     is_categorical = problem.data.level_counts[split.feature] > 0
@@ -122,27 +126,23 @@ def _record_split(problem: Problem, work: Workspace, index: int) -> None:
         work.summaries[index].luck = split.discount / split.gain if split.discount else 0.0
     elif first_right < NO_RANK:  # else only missing values go right, as at infinity
         node.threshold, extent.below, extent.above = np.nan, last_left, first_right
+    buckets, cut = work.buckets[1 - focus.trial], split.cut
+    for position in range(focus.rows if split.missing_rows and not split.missing_left else 0):
+        buckets[position] += (cut + 1) * (buckets[position] == MISSING)
+    extent.middle = partition(work.rows, buckets, cut, work.spill, extent.start, extent.stop)
 
 
-@subroutine
-def _partition(work: Workspace, split: Record) -> tuple[int, int, int]:
-    """Move the left rows first. Return where they end, and the ranks on either side of the cut."""
-    focus, rows, spill = work.focus[0], work.rows, work.spill
+@inlined
+def _ranks_beside(work: Workspace, cut: int) -> tuple[int, int]:
+    """Return the ranks on either side of the best split's cut."""
+    focus = work.focus[0]
     ranks, buckets = work.ranks[1 - focus.trial], work.buckets[1 - focus.trial]
-    start, cut, missing_left = focus.start, split.cut, split.missing_left
-    left, right, last_left, first_right = start, 0, 0, NO_RANK
-    for position in range(focus.rows):
-        bucket, rank = buckets[position], ranks[position]
-        goes_left = (bucket <= cut) & ((bucket != MISSING) | missing_left)
-        # Write to both sides and advance one: a branch here would be a coin toss.
-        rows[left] = spill[right] = rows[start + position]
-        left, right = left + goes_left, right + 1 - goes_left
-        is_below = -np.int64(bucket <= cut)
-        last_left = max(last_left, rank & is_below)
-        first_right = min(first_right, rank + (NO_RANK & is_below))
-    for offset in range(right):
-        rows[left + offset] = spill[offset]
-    return left, last_left, first_right
+    below, above = full(np.int32(MISSING), RANK_LANES), full(np.int32(NO_RANK), RANK_LANES)
+    for first in range(0, focus.rows, RANK_LANES):
+        some, is_right = load(ranks, first, RANK_LANES), load(buckets, first, RANK_LANES) > cut
+        below = maximum(below, where(is_right, MISSING, some))
+        above = minimum(above, where(is_right & (some > MISSING), some, NO_RANK))
+    return max_of(below), min_of(above)
 
 
 @subroutine
@@ -164,7 +164,7 @@ def _record_levels(problem: Problem, work: Workspace, split: Record) -> int:
     return start - 1
 
 
-@subroutine
+@inlined
 def _make_children(problem: Problem, work: Workspace, parent: int, left: int) -> None:
     node, extent = work.nodes[parent], work.extents[parent]
     node.jump, direction = left - parent, problem.limits.monotone[node.rule >> FLAG_BITS]
@@ -179,24 +179,16 @@ def _make_children(problem: Problem, work: Workspace, parent: int, left: int) ->
 
 
 @subroutine
-def _place_thresholds(data: Ranked, work: Workspace, count: int, seed: int) -> None:
+def _place_thresholds(problem: Problem, work: Workspace, count: int, seed: int) -> None:
     """Turn ranks into thresholds. Done for all nodes together, the lookups overlap."""
+    data, pending, found = problem.data, work.sort_space[0], 0
     for index in range(count):
+        pending[found] = index
+        found += work.nodes[index].threshold != work.nodes[index].threshold
+    for _, index in ahead(pending, 0, found):
         node, extent = work.nodes[index], work.extents[index]
-        if node.threshold != node.threshold:
-            feature = node.rule >> FLAG_BITS
-            share = uniform(~seed, index) if len(data.spaced) else 0.5
-            below = _value_of(data, feature, extent.below)
-            above = _value_of(data, feature, extent.above)
-            node.threshold = threshold_between(below, above, share)
-
-
-@subroutine
-def _value_of(data: Ranked, feature: int, rank: int) -> float:
-    place, remaining = data.starts[feature], data.starts[feature + 1] - data.starts[feature]
-    if not len(data.spaced):
-        return data.values[place + rank]
-    while remaining > 1:
-        half = remaining >> 1
-        place, remaining = place + half * (data.spaced[place + half] <= rank), remaining - half
-    return data.values[place]
+        start, mask = data.starts[node.rule >> FLAG_BITS], data.rank_masks[node.rule >> FLAG_BITS]
+        below = data.values[start + (extent.below & mask)]
+        above = data.values[start + (extent.above & mask)]
+        share = uniform(~seed, index) if problem.search == RANDOM else 0.5
+        node.threshold = threshold_between(below, above, share)

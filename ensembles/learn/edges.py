@@ -14,7 +14,12 @@ SECONDS_PER_CELL = 1.5e-8
 
 
 def find_edges(
-    table: Table, training: Array, weights: Array, max_bins: int, n_jobs: int | None
+    table: Table,
+    is_categorical: Array,
+    training: Array,
+    weights: Array,
+    max_bins: int,
+    n_jobs: int | None,
 ) -> Array:
     """Return each column's edges, padded with infinities. A long table is cut by a sample of it."""
     edges, counts = np.full((table.shape[1], BINS), np.inf), np.empty(table.shape[1], np.int64)
@@ -37,7 +42,8 @@ def find_edges(
     threads = thread_count(n_jobs, len(rows) * len(edges) * SECONDS_PER_CELL)
     cut(sample, rows, blocks(sample, threads))
     # The sample may have missed a rare value of a column that has room for them all.
-    if len(rows) < len(training) and len(unsure := np.flatnonzero(counts <= max_bins)):
+    is_unsure = (counts <= max_bins) & ~is_categorical
+    if len(rows) < len(training) and len(unsure := np.flatnonzero(is_unsure)):
         cut(by_column(table), training, [slice(column, column + 1) for column in unsure])
     return edges
 

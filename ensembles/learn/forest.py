@@ -31,9 +31,15 @@ def grow_forest(
         on_tree()
         return tree
 
+    seconds, may_be_long = expected_cost(problem, len(seeds))
+    trees = in_parallel(grow, len(seeds), n_jobs, seconds, signals if may_be_long else None)
+    return trees[0] if len(trees) == 1 else join(trees, n_jobs)
+
+
+def expected_cost(problem: Problem, tree_count: int) -> tuple[float, bool]:
+    """Guess one thread's seconds, and say whether the work may need stopping."""
     rows, limits = problem.data.ranks.shape[1], problem.limits
-    per_level = len(seeds) * rows * limits.features_per_split * SECONDS_PER_VISIT
-    seconds = per_level * min(limits.max_depth, math.log2(rows) + 1)
-    # A lopsided tree can be as deep as it has rows, so even a small one may need stopping.
+    per_level = tree_count * rows * limits.features_per_split * SECONDS_PER_VISIT
+    # A lopsided tree can be as deep as it has rows.
     may_be_long = per_level * min(limits.max_depth, rows / 2) > LONG_SECONDS
-    return join(in_parallel(grow, len(seeds), n_jobs, seconds, signals if may_be_long else None))
+    return per_level * min(limits.max_depth, math.log2(rows) + 1), may_be_long

@@ -8,13 +8,12 @@ from ensembles.learn.limits import UNLIMITED, child_bounds, may_split, priority_
 from ensembles.learn.ordering import pop, push
 from ensembles.learn.sampling import draw_next, random_bits
 from ensembles.learn.scanning import NO_CUT, beats
-from ensembles.learn.state import BATCH, NONE, SHARED_JOBS, State, hessian_in, rows_in
+from ensembles.learn.state import BATCH, NONE, SHARED_ROWS, State, hessian_in, rows_in
 from ensembles.machine.arithmetic import EXACT_BITS
 from ensembles.machine.compiling import Record, subroutine
 from ensembles.machine.lanes import load, store
 from ensembles.model.bins import BINS
 
-SHARED_ROWS = 2048  # for each member; fewer do not repay a histogram each
 SMALLEST_SUM = 1e-200
 NOISE = 1e-14  # a gain this small beside the node's own score comes from rounding
 
@@ -69,8 +68,14 @@ def plan_next(state: State, team_size: int) -> None:
         plan.queued -= 1
     if not plan.jobs:
         rate = plan.step_unit * state.settings.learning_rate
-        for node in range(plan.nodes):
-            state.steps[node] = step_of(plan, state.nodes[node]) * rate
+        for index in range(plan.nodes):
+            node, smoothing = state.nodes[index], state.settings.smoothing
+            node.step = step_of(plan, node)
+            if index and smoothing:
+                pull = smoothing / (smoothing + rows_in(plan, node.packed))
+                step = node.step + (state.nodes[node.parent].step - node.step) * pull
+                node.step = min(max(step, node.lower), node.upper)
+            state.steps[index] = node.step * rate
 
 
 @subroutine
@@ -153,9 +158,10 @@ def _release(state: State, node: Record) -> None:
 def _add_job(state: State, index: int, sibling: int, partitions: int, team_size: int) -> None:
     plan, node, job = state.plan[0], state.nodes[index], state.jobs[state.plan[0].jobs]
     is_large = rows_in(plan, node.packed) > SHARED_ROWS * team_size
-    is_shared = team_size > 1 and plan.jobs < SHARED_JOBS and is_large
+    plan.shares *= plan.jobs > 0
+    is_shared = is_large and plan.shares < state.parts.shape[1]
     job.node, job.sibling, job.partitions = index, sibling, partitions
-    job.share = plan.jobs if is_shared else NONE
+    job.share, plan.shares = plan.shares if is_shared else NONE, plan.shares + is_shared
     # A histogram is kept only if a child may need it, and only while the pool lasts.
     if plan.free and node.depth + 1 < state.settings.limits.max_depth:
         plan.free -= 1

@@ -11,6 +11,7 @@ only by rounding. A key of zero means that no cut is allowed.
 """
 
 from ensembles.learn.ranking import MISSING
+from ensembles.learn.sampling import random_below, random_bits
 from ensembles.learn.state import BIN_LANES, State, hessian_in, rows_in
 from ensembles.machine.arithmetic import to_float
 from ensembles.machine.compiling import Array, Record, inlined, subroutine
@@ -89,12 +90,19 @@ def _scan(
     too_few = moved + ((limits.min_rows_leaf << plan.hessian_bits) - 1)
     too_many = moved + ((spare_rows + 1) << plan.hessian_bits)
     start, stop = 1, state.data.tile_bins[tile]
-    if spare_rows < FEW_ROWS:
+    tried = (
+        state.settings.cuts_tried
+        if state.data.level_counts[state.data.tile_features[tile, 0]] == 0
+        else BINS
+    )
+    if spare_rows < FEW_ROWS or tried < BINS:
         start = _first_above(histogram, stop, too_few, 1)
         stop = _first_above(histogram, stop, too_many - 1, WIDTH)
+    stride = max(1, (stop - start) // tried)
+    start += random_below(random_bits(plan.seed, node), ~tile, stride) if stride > 1 else 0
     mean, least_product = gradient / hessian, lightest * (hessian - lightest)
     labels = full(missing_right * BINS + start, WIDTH)
-    for cut in range(start, stop):
+    for cut in range(start, stop, stride):
         gradients, packed = _unpack(histogram, cut)
         left = to_float(gradients, gradient_shift)
         left_hessian = to_float(packed & hessian_mask, hessian_shift)
@@ -107,7 +115,7 @@ def _scan(
         key = from_bits(((bits_of(spread) + CUT_MASK // 2) | CUT_MASK) - labels)
         is_valid = (packed > too_few) & (packed < too_many) & (product >= least_product)
         best = maximum(where(is_valid, key, 0.0), best)
-        labels += 1
+        labels += stride
     return best
 
 

@@ -6,9 +6,12 @@ addition that waits on the last.
 
 import numpy as np
 
+from ensembles.learn.binning import NO_FEATURE
 from ensembles.learn.state import BIN_LANES, PREFETCH_ROWS, State
-from ensembles.machine.compiling import Array, Record, inlined, subroutine
-from ensembles.machine.lanes import WIDTH, Lanes, full, load, prefetch, store
+from ensembles.machine.compiling import Array, inlined, subroutine
+from ensembles.machine.lanes import WIDTH, Lanes, count_of, full, load, prefetch, store
+
+TURN_ROWS_PER_BIN = 4
 
 
 @inlined
@@ -23,17 +26,48 @@ def clear(histogram: Array, bin_count: int) -> None:
 
 
 @subroutine
-def add_rows(histogram: Array, state: State, tile: int, span: Record) -> None:
+def add_rows(
+    histogram: Array, state: State, place: int, tile: int, start: int, stop: int, first_sums: int
+) -> None:
+    """Add the rows `order[start:stop]`, whose sums are lined up from `first_sums` on."""
+    data, spare, bin_count = state.data, state.spares[place], state.data.tile_bins[tile]
+    lanes = count_of(load(data.tile_features, WIDTH * tile, WIDTH) > NO_FEATURE)
+    # An addition waits for the last one to its bin, so where bins repeat two histograms take turns.
+    takes_turns = data.is_lopsided[tile] and stop - start > TURN_ROWS_PER_BIN * bin_count
+    # With its arguments constant, the common loop is compiled without the rare one's code.
+    if lanes == WIDTH and not takes_turns:
+        _add(histogram, histogram, state, tile, start, stop, first_sums, WIDTH)
+    else:
+        _add(
+            histogram,
+            spare if takes_turns else histogram,
+            state,
+            tile,
+            start,
+            stop,
+            first_sums,
+            lanes,
+        )
+    if takes_turns:
+        add_multiple(histogram, spare, bin_count, 1)
+        clear(spare, bin_count)
+
+
+@inlined
+def _add(
+    one: Array, other: Array, state: State, tile: int, start: int, stop: int, first: int, lanes: int
+) -> None:
     words, order, ordered_sums = state.data.words[tile], state.rows.order, state.rows.ordered_sums
-    # Bins are read two rows early, so a store's address is known before later loads are tried.
-    following, after_that = words[order[span.start]], words[order[span.start + 1]]
-    for position in range(span.start, span.stop):
-        prefetch(words, order[position + PREFETCH_ROWS])
-        word, following, after_that = following, after_that, words[order[position + 2]]
-        sums = load(ordered_sums, 2 * position, 2)
+    # Bins are read two rows early, for the reason that `ahead` gives.
+    following, after_that = words[order[start]], words[order[start + 1]]
+    for offset in range(stop - start):
+        prefetch(words, order[start + offset + PREFETCH_ROWS])
+        word, following, after_that = following, after_that, words[order[start + offset + 2]]
+        sums, one, other = load(ordered_sums, 2 * (first + offset), 2), other, one
         for lane in range(WIDTH):
-            place = BIN_LANES * (np.int64(word) >> 8 * lane & 0xFF) + 2 * lane
-            store(histogram, place, load(histogram, place, 2) + sums)
+            if lane < lanes:
+                at = BIN_LANES * (np.int64(word) >> 8 * lane & 0xFF) + 2 * lane
+                store(one, at, load(one, at, 2) + sums)
 
 
 @subroutine

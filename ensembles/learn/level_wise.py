@@ -6,57 +6,103 @@ Each batch has three phases, with a barrier after each:
 * By tiles. One member takes a job's tile from empty histogram to best split, while it is in cache.
 * The leader decides what to split next.
 
-The helpers stay in `obey` for a whole fit. The leader returns to Python after each command.
+The helpers stay in `obey` for a whole fit. The leader returns to Python after each list of orders.
 """
 
 from ensembles.learn.derivatives import derive_block
 from ensembles.learn.frontier import plan_next, plan_root
 from ensembles.learn.histograms import accumulate, add_multiple, add_rows, clear
+from ensembles.learn.partition import partition
+from ensembles.learn.recording import report
+from ensembles.learn.sampling import random_bits
 from ensembles.learn.scanning import search_tile
-from ensembles.learn.state import ADVANCE, BLOCK_ROWS, DERIVE, GROW, IN_BAG, NONE, State
+from ensembles.learn.state import (
+    ADVANCE,
+    BAG,
+    BLOCK_ROWS,
+    DERIVE,
+    GROW,
+    IN_BAG,
+    NONE,
+    OUT_OF_BAG,
+    PREFETCH_ROWS,
+    VALIDATION,
+    Rows,
+    State,
+)
+from ensembles.machine.ahead import ahead
 from ensembles.machine.arithmetic import to_integer
 from ensembles.machine.borrowing import borrow
-from ensembles.machine.compiling import Record, kernel, subroutine
-from ensembles.machine.lanes import WIDTH, load, pack, store
+from ensembles.machine.compiling import Array, Record, kernel, subroutine
+from ensembles.machine.lanes import WIDTH, load, pack, prefetch, store
 from ensembles.machine.threads import Member, barrier, share_of
 
 ACTIVE, IDLE = 0, 1
+CACHED_ROWS = 8192
 
 
 @kernel
-def obey(owned_member: Member, owned_state: State) -> None:
-    member, state = borrow(owned_member), borrow(owned_state)
-    plan, rows, is_leader = state.plan[0], state.rows, member.place == 0
-    first_block, end_block = share_of(member, len(rows.block_losses))
-    if is_leader and plan.command & GROW:
-        plan_root(state, member.team_size)
-    while barrier(member):
-        command = plan.command
-        if command & GROW:
-            _plant(member, state, first_block * BLOCK_ROWS, end_block * BLOCK_ROWS)
-            _grow(member, state)
-        scores, steps, leaves = rows.scores[plan.output], state.steps, rows.leaves
-        for block in range(first_block, end_block):
-            if command & ADVANCE:
-                for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS):
-                    scores[row] += steps[leaves[row]]
-            if command & DERIVE:
-                derive_block(state, block)
-        barrier(member)
-        if is_leader:
+def obey(owned_member: Member, owned_state: State, orders: Array) -> None:
+    member, state, done = borrow(owned_member), borrow(owned_state), 0
+    while member.place or done < len(orders):
+        if member.place == 0:
+            _announce(state, orders[done], member.team_size)
+        if not barrier(member):
             return
+        _carry_out(member, state)
+        barrier(member)
+        if member.place == 0:
+            report(state, borrow(orders), done)
+            done += 1
+
+
+@subroutine
+def _announce(state: State, order: Record, team_size: int) -> None:
+    plan = state.plan[0]
+    plan.command, plan.output, plan.seed = order.command, order.output, order.seed
+    if plan.command & BAG:
+        _draw_bag(state.rows, plan.training_rows, plan.bag_rows, plan.seed)
+    if plan.command & GROW:
+        plan_root(state, team_size)
+
+
+@subroutine
+def _draw_bag(rows: Rows, remaining: int, wanted: int, seed: int) -> None:
+    """Draw without replacement in one pass, by Knuth's selection sampling."""
+    roles, weights, in_bag, out_of_bag = rows.roles, rows.weights, 0.0, 0.0
+    for row in range(len(roles)):
+        is_training = roles[row] != VALIDATION
+        is_drawn = is_training & ((random_bits(seed, row) >> 21) * remaining < wanted << 32)
+        roles[row] = VALIDATION - int(is_training) - int(is_drawn)
+        in_bag += weights[row] * is_drawn
+        out_of_bag += weights[row] * (is_training != is_drawn)
+        remaining, wanted = remaining - is_training, wanted - is_drawn
+    rows.role_weights[IN_BAG], rows.role_weights[OUT_OF_BAG] = in_bag, out_of_bag
+
+
+@subroutine
+def _carry_out(member: Member, state: State) -> None:
+    plan, rows, command = state.plan[0], state.rows, state.plan[0].command
+    first_block, end_block = share_of(member, len(rows.block_losses))
+    if command & GROW:
+        _plant(member, state, first_block * BLOCK_ROWS, end_block * BLOCK_ROWS)
+        _grow(member, state)
+    scores, steps, leaves = rows.scores[plan.output], state.steps, rows.leaves
+    for block in range(first_block, end_block):
+        if command & ADVANCE:
+            for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS):
+                scores[row] += steps[leaves[row]]
+        if command & DERIVE:
+            derive_block(state, block)
 
 
 @subroutine
 def _plant(member: Member, state: State, start: int, stop: int) -> None:
-    order, spill, roles = state.rows.order, state.rows.spill, state.rows.roles
+    order, spill, roles = state.rows.order, state.spill[member.place], state.rows.roles
     spans = state.spans[member.place, 0]
-    active = idle = start
     for row in range(start, stop):
-        order[active] = spill[idle] = row
-        active, idle = active + (roles[row] == IN_BAG), idle + (roles[row] != IN_BAG)
-    for offset in range(stop - active):
-        order[active + offset] = spill[start + offset]
+        order[row], spill[row - start] = row, roles[row]
+    active = partition(order, spill, IN_BAG, spill, start, stop)
     spans[ACTIVE].start, spans[ACTIVE].stop = start, active
     spans[IDLE].start, spans[IDLE].stop = active, stop
 
@@ -86,37 +132,43 @@ def _prepare_rows(member: Member, state: State, job: Record) -> None:
     if job.partitions != NONE:
         for kind in range(IDLE + 1):
             _partition(member, state, job.partitions, kind)
-    plan, span = state.plan[0], state.spans[member.place, job.node, ACTIVE]
-    order, ordered_sums = state.rows.order, state.rows.ordered_sums
+    span, tile_bins = state.spans[member.place, job.node, ACTIVE], state.data.tile_bins
+    if job.share == NONE:
+        _line_up(state, span.start, span.stop, span.start)
+        return
+    parts = state.parts[member.place, job.share]
+    for tile in range(len(parts)):
+        clear(parts[tile], tile_bins[tile])
+    # A large node goes in stretches, whose sums stay in cache for every tile.
+    for start in range(span.start, span.stop, CACHED_ROWS):
+        stop = min(start + CACHED_ROWS, span.stop)
+        _line_up(state, start, stop, span.start)
+        for tile in range(len(parts)):
+            add_rows(parts[tile], state, member.place, tile, start, stop, span.start)
+
+
+@subroutine
+def _line_up(state: State, start: int, stop: int, first: int) -> None:
+    plan, order, ordered_sums = state.plan[0], state.rows.order, state.rows.ordered_sums
     derivatives = state.rows.derivatives[plan.output]
     scales = pack((plan.gradient_scale, plan.hessian_scale))
     one_row = pack((0, 1 << plan.hessian_bits))
-    for position in range(span.start, span.stop):
-        scaled = load(derivatives, 2 * order[position], 2) * scales
-        store(ordered_sums, 2 * position, to_integer(scaled) + one_row)
-    if job.share != NONE:
-        for tile in range(len(state.data.bins)):
-            part = state.parts[member.place, job.share, tile]
-            clear(part, state.data.tile_bins[tile])
-            add_rows(part, state, tile, span)
+    for offset in range(stop - start):
+        prefetch(derivatives, 2 * order[start + offset + PREFETCH_ROWS])
+        scaled = load(derivatives, 2 * order[start + offset], 2) * scales
+        store(ordered_sums, 2 * (first + offset), to_integer(scaled) + one_row)
 
 
 @subroutine
 def _partition(member: Member, state: State, index: int, kind: int) -> None:
     node, spans = state.nodes[index], state.spans[member.place]
-    order, spill = state.rows.order, state.rows.spill
+    order, spill = state.rows.order, state.spill[member.place]
     seat, sides = state.data.seats[node.choice.feature], state.sides[index]
     start, stop = spans[index, kind].start, spans[index, kind].stop
     bins, lane = state.data.bins[seat // WIDTH], seat % WIDTH
-    left = right = start
     for position in range(start, stop):
-        # Write to both sides and advance one: a branch here would be a coin toss.
-        row = order[position]
-        goes_right = sides[bins[row, lane]]
-        order[left] = spill[right] = row
-        left, right = left + 1 - goes_right, right + goes_right
-    for offset in range(right - start):
-        order[left + offset] = spill[start + offset]
+        spill[position - start] = sides[load(bins, WIDTH * order[position] + lane, 1)[0]]
+    left = partition(order, spill, 0, spill, start, stop)
     first, second = spans[node.left, kind], spans[node.left + 1, kind]
     first.start, first.stop, second.start, second.stop = start, left, left, stop
 
@@ -130,7 +182,8 @@ def _search(member: Member, state: State, job_index: int, tile: int) -> None:
     clear(histogram, bin_count)
     for other in range(member.team_size):
         if job.share == NONE:
-            add_rows(histogram, state, tile, state.spans[other, job.node, ACTIVE])
+            span = state.spans[other, job.node, ACTIVE]
+            add_rows(histogram, state, member.place, tile, span.start, span.stop, span.start)
         else:
             add_multiple(histogram, state.parts[other, job.share, tile], bin_count, 1)
     accumulate(histogram, bin_count)
@@ -151,6 +204,5 @@ def _find_leaves(member: Member, state: State, index: int) -> None:
     bins, lane = state.data.bins[seat // WIDTH], seat % WIDTH
     for kind in range(IDLE + 1):
         span = state.spans[member.place, index, kind]
-        for position in range(span.start, span.stop):
-            row = order[position]
-            leaves[row] = left + sides[bins[row, lane]] if left else index
+        for _, row in ahead(order, span.start, span.stop):
+            leaves[row] = left + sides[load(bins, WIDTH * row + lane, 1)[0]] if left else index

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ensembles.machine.compiling import Array, subroutine
+from ensembles.machine.compiling import Array, inlined
 
 UNLIMITED = 1 << 40
 
@@ -27,19 +27,19 @@ class Limits(NamedTuple):
         return 2 * max(leaves, 1) - 1
 
 
-@subroutine
+@inlined
 def may_split(limits: Limits, depth: int, row_count: int) -> bool:
     fewest = max(limits.min_rows_split, 2 * limits.min_rows_leaf)
     return depth < limits.max_depth and row_count >= fewest
 
 
-@subroutine
+@inlined
 def priority_of(limits: Limits, node: int, gain: float) -> float:
     """With no limit on leaves any order will do, and the newest node is still in cache."""
     return float(node) if limits.max_leaves == UNLIMITED else gain
 
 
-@subroutine
+@inlined
 def child_bounds(
     lower: float, upper: float, middle: float, direction: int, is_right: bool
 ) -> tuple[float, float]:

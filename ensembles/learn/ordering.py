@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ensembles.machine.ahead import ahead
 from ensembles.machine.compiling import Array, inlined, record, subroutine
 from ensembles.machine.lanes import WIDTH, bits_of, full, load, store, where
 
@@ -60,13 +61,12 @@ def _sort_by_digit(source: Array, target: Array, starts: Array, count: int, shif
     last_digit = (1 << DIGIT_BITS) - 1
     for digit in range(last_digit + 1):
         starts[digit] = 0
-    for index in range(count):
-        starts[source[index] >> shift & last_digit] += 1
+    for _, pair in ahead(source, 0, count):
+        starts[pair >> shift & last_digit] += 1
     start = 0
     for digit in range(last_digit + 1):
         starts[digit], start = start, start + starts[digit]
-    for index in range(count):
-        pair = source[index]
+    for _, pair in ahead(source, 0, count):
         target[starts[pair >> shift & last_digit]] = pair
         starts[pair >> shift & last_digit] += 1
 

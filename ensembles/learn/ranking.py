@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensembles.machine.ahead import TURNS, ahead
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, kernel
 from ensembles.machine.threads import in_parallel, thread_count
@@ -11,7 +12,7 @@ from ensembles.model.tables import Table, blocks, by_column, dense
 
 MISSING = 0  # the rank, bucket or bin of a missing value
 SECONDS_PER_CELL = 3e-8
-SPACED_RANGE = 1 << 30
+RANK_BITS = 30
 
 
 class Ranked(NamedTuple):
@@ -20,7 +21,7 @@ class Ranked(NamedTuple):
     values: Array  # by `starts[feature] + rank`; NaN for MISSING
     starts: Array
     level_counts: Array  # by feature; 0 unless it is categorical
-    spaced: Array  # where ranks are spaced out, each of `values` has its rank here; else empty
+    rank_masks: Array  # by feature, the bits that hold the rank; any above them space it out
 
 
 def rank_columns(
@@ -36,27 +37,31 @@ def rank_columns(
         part = parts[index]
         block = dense(columns[part])
         # A NaN would take NumPy off its vectorised sort, so they are sorted as infinities.
-        order = np.argsort(np.fmin(block, np.inf), axis=1)
+        order = np.append(np.argsort(np.fmin(block, np.inf), axis=1), [0] * TURNS)
         values = np.empty(block.size + len(block))
         _rank(block, order, ranks[part], values, counts[part])
         return values[: counts[part].sum()].copy()
 
     values = np.concatenate(in_parallel(rank_part, len(parts), n_jobs, seconds))
-    starts, spaced = np.append(0, np.cumsum(counts)), np.zeros(len(values) * is_spaced, np.int32)
+    starts, bits = np.append(0, np.cumsum(counts)), np.frexp(counts)[1].astype(np.int64)
     for feature in np.flatnonzero(~is_categorical & is_spaced):
-        own = slice(starts[feature], starts[feature + 1])
-        spaced[own][1:] = _spaced_ranks(values[own][1:])
-        ranks[feature] = spaced[own].take(ranks[feature])
-    return Ranked(ranks, ranks.T.copy(), values, starts, (counts - 1) * is_categorical, spaced)
+        places = _places(
+            values[starts[feature] + 1 : starts[feature + 1]], RANK_BITS - bits[feature]
+        )
+        ranks[feature] |= (
+            np.append(0, places << bits[feature]).astype(np.int32).take(ranks[feature])
+        )
+    level_counts = (counts - 1) * is_categorical
+    return Ranked(ranks, ranks.T.copy(), values, starts, level_counts, (1 << bits) - 1)
 
 
-def _spaced_ranks(values: Array) -> Array:
-    """Add to each rank its value's share of the range, so that ranks still rise strictly."""
+def _places(values: Array, bits: int) -> Array:
+    """Return each value's share of the range, in fixed point."""
     finite = values[np.isfinite(values)] / 2
     if len(finite) < 2 or finite[0] == finite[-1]:
-        return np.arange(1, len(values) + 1)
+        return np.zeros(len(values), np.int64)
     shares = (np.clip(values / 2, finite[0], finite[-1]) - finite[0]) / (finite[-1] - finite[0])
-    return np.arange(1, len(values) + 1) + (shares * SPACED_RANGE).astype(np.int64)
+    return (shares * 2.0**bits).astype(np.int64)
 
 
 @kernel
@@ -64,12 +69,12 @@ def _rank(block: Array, order: Array, ranks: Array, values: Array, counts: Array
     start = 0
     for column in range(len(block)):
         rank, values[start] = MISSING, np.nan
-        for place in range(block.shape[1]):
-            row = order[column, place]
-            value = borrow(block)[column, row]
+        last, cells, own = np.nan, borrow(block)[column], borrow(ranks)[column]
+        for _, row in ahead(order, column * len(cells), (column + 1) * len(cells)):
+            value = cells[row]
             if value == value:
-                rank += value != values[start + rank]
-                values[start + rank] = value
-            borrow(ranks)[column, row] = rank if value == value else MISSING
+                rank += value != last
+                last = borrow(values)[start + rank] = value
+            own[row] = rank if value == value else MISSING
         counts[column] = rank + 1
         start += rank + 1

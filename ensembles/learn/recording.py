@@ -1,61 +1,72 @@
-"""Write the tree that a team has grown as `Trees`, with bins turned back into values."""
+"""Write down what a team has done: its losses, and its trees with bins turned back into values."""
 
 import numpy as np
 
 from ensembles.learn.binning import Binned
 from ensembles.learn.ranking import MISSING
-from ensembles.learn.state import State, hessian_in, rows_in
-from ensembles.machine.borrowing import borrow
-from ensembles.machine.compiling import Array, kernel, subroutine
-from ensembles.model.routing import LEVEL_BITS, add_level, make_leaf, rule_for
-from ensembles.model.trees import NODE, SUMMARY, Trees, single_tree
+from ensembles.learn.state import GROW, ROLES, Log, State, hessian_in, rows_in
+from ensembles.machine.compiling import Array, Record, subroutine
+from ensembles.model.routing import add_level, make_leaf, rule_for
+from ensembles.model.trees import NODE, SUMMARY, Trees, raw
 
 
-def record_tree(state: State) -> Trees:
-    plan = state.plan[0]
-    count = int(plan["nodes"])
-    nodes, summaries = np.empty(count, NODE), np.empty(count, SUMMARY)
-    room = np.empty(count * (len(state.data.level_bins) >> LEVEL_BITS) + count, np.int64)
-    used = _record(state.data, state.plan, state.nodes, state.sides, nodes, summaries, room)
-    return single_tree(
-        nodes, summaries, state.steps[:count, None].copy(), room[:used].copy(), int(plan["output"])
+def logged_trees(log: Log, orders: Array) -> Trees:
+    """Copy out the trees that these orders grew."""
+    grown = orders[orders["command"] & GROW > 0]
+    used = slice(grown["nodes"][-1])
+    return Trees(
+        roots=np.append(0, grown["nodes"]),
+        nodes=raw(log.nodes[used]).copy().view(NODE),
+        summaries=raw(log.summaries[used]).copy().view(SUMMARY),
+        values=log.steps[used, None].copy(),
+        outputs=grown["output"].copy(),
+        level_sets=log.level_sets[: grown["level_sets"][-1]].copy(),
     )
 
 
-@kernel
-def _record(
-    data: Binned,
-    plans: Array,
-    grown: Array,
-    sides: Array,
-    nodes: Array,
-    summaries: Array,
-    level_sets: Array,
-) -> int:
+@subroutine
+def report(state: State, orders: Array, at: int) -> None:
+    order, rows = orders[at], state.rows
+    if at:
+        order.nodes, order.level_sets = orders[at - 1].nodes, orders[at - 1].level_sets
+    if order.command & GROW:
+        _record(state, order)
+    for role in range(ROLES):
+        total = 0.0
+        for block in range(len(rows.block_losses)):
+            total += rows.block_losses[block, role]
+        order.losses[role] = total / rows.role_weights[role] if rows.role_weights[role] else np.nan
+
+
+@subroutine
+def _record(state: State, order: Record) -> None:
     """A node's impurity is the gain of all splits from it down, so gains follow as in any tree."""
-    plan, used = plans[0], 0
-    for index in range(len(nodes) - 1, -1, -1):
-        node, summary = nodes[index], summaries[index]
-        choice, left = grown[index].choice, grown[index].left
+    plan, data, log, root = state.plan[0], state.data, state.log, order.nodes
+    for index in range(plan.nodes - 1, -1, -1):
+        node, summary, grown = (
+            log.nodes[root + index],
+            log.summaries[root + index],
+            state.nodes[index],
+        )
+        choice, left, log.steps[root + index] = grown.choice, grown.left, state.steps[index]
         make_leaf(node)
-        summary.cover = hessian_in(plan, grown[index].packed) / plan.hessian_scale
-        summary.rows, summary.impurity = rows_in(plan, grown[index].packed), 0.0
+        summary.cover = hessian_in(plan, grown.packed) / plan.hessian_scale
+        summary.rows, summary.impurity = rows_in(plan, grown.packed), 0.0
         summary.luck = 1 - choice.merit / choice.gain if left and choice.gain else 0.0
         if left:
-            below = (
-                summaries[left].cover * summaries[left].impurity
-                + summaries[left + 1].cover * summaries[left + 1].impurity
-            )
+            first, second = log.summaries[root + left], log.summaries[root + left + 1]
+            below = first.cover * first.impurity + second.cover * second.impurity
             summary.impurity = (below + choice.gain * plan.gain_unit) / summary.cover
             is_categorical = data.level_counts[choice.feature] > 0
             node.jump = left - index
             node.rule = rule_for(choice.feature, is_categorical, choice.missing_right)
-            node.threshold = used if is_categorical else data.edges[choice.feature, choice.bin - 1]
+            node.threshold = data.edges[choice.feature, choice.bin - 1]
             if is_categorical:
-                used = _record_levels(
-                    borrow(data), choice.feature, borrow(sides)[index], borrow(level_sets), used
+                node.threshold = order.level_sets
+                order.level_sets = _record_levels(
+                    data, choice.feature, state.sides[index], log.level_sets, order.level_sets
                 )
-    return used
+    order.nodes += plan.nodes
 
 
 @subroutine

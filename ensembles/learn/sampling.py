@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembles.machine.borrowing import borrow
-from ensembles.machine.compiling import Array, inlined, kernel, subroutine
+from ensembles.machine.ahead import TURNS, ahead
+from ensembles.machine.borrowing import borrow, scratch
+from ensembles.machine.compiling import Array, inlined, kernel
+
+DRAWS_AT_ONCE = 256
+DRAWS_ROOM = DRAWS_AT_ONCE + TURNS
 
 _GOLDEN_RATIO, _FIRST_MIXER, _SECOND_MIXER = (
     np.uint64(number) for number in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
@@ -29,10 +33,16 @@ def uniform(seed: int, index: int) -> float:
     return random_bits(seed, index) * 2.0**-53
 
 
-@subroutine
+@inlined
+def random_below(seed: int, index: int, count: int) -> int:
+    """Return a whole number below a `count` of at most 2**31."""
+    return (random_bits(seed, index) >> 21) * count >> 32
+
+
+@inlined
 def draw_next(items: Array, drawn: int, seed: int) -> int:
     """Take one step of a shuffle: move one of `items[drawn:]` to `items[drawn]`, and return it."""
-    pick = drawn + int(uniform(seed, drawn) * (len(items) - drawn))
+    pick = drawn + random_below(seed, drawn, len(items) - drawn)
     items[drawn], items[pick] = items[pick], items[drawn]
     return items[drawn]
 
@@ -41,10 +51,12 @@ class Lottery(NamedTuple):
     """Draws rows in proportion to their weights, each in constant time."""
 
     ends: Array  # each row owns an interval up to its end; the last end is the number of rows
-    guide: Array  # the row that owns each whole number
+    guide: Array  # the row that owns each whole number; empty if weights are even
 
     @classmethod
     def of(cls, weights: Array) -> "Lottery":
+        if weights.min() == weights.max():
+            return cls(np.arange(1.0, len(weights) + 1), np.empty(0, np.intp))
         ends = np.cumsum(weights)
         ends = ends * (len(ends) / ends[-1])
         ends[np.flatnonzero(weights)[-1] :] = len(ends)
@@ -68,9 +80,14 @@ class Lottery(NamedTuple):
 
 @kernel
 def _draw_with_replacement(ends: Array, guide: Array, draws: int, seed: int, counts: Array) -> None:
-    for draw in range(draws):
-        ticket = uniform(seed, draw) * len(ends)
-        row = borrow(guide)[int(ticket)]
-        while borrow(ends)[row] <= ticket:
-            row += 1
-        borrow(counts)[row] += 1
+    rows = scratch(DRAWS_ROOM, np.int64)
+    for first in range(0, draws, DRAWS_AT_ONCE):
+        count = min(DRAWS_AT_ONCE, draws - first)
+        for draw in range(count):
+            ticket = uniform(seed, first + draw) * len(ends)
+            row = borrow(guide)[int(ticket)] if len(guide) else int(ticket)
+            while len(guide) and borrow(ends)[row] <= ticket:
+                row += 1
+            rows[draw] = row
+        for _, row in ahead(rows, 0, count):
+            borrow(counts)[row] += 1

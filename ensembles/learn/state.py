@@ -19,14 +19,16 @@ from ensembles.learn.ordering import QUEUED, new_sort_space
 from ensembles.machine.compiling import Array, Record, aligned_zeros, inlined, record
 from ensembles.machine.lanes import WIDTH
 from ensembles.model.bins import BINS
+from ensembles.model.routing import LEVEL_BITS
+from ensembles.model.trees import NODE, SUMMARY
 
 IN_BAG, OUT_OF_BAG, VALIDATION, ROLES = 0, 1, 2, 3
-GROW, ADVANCE, DERIVE = 1, 2, 4  # the steps of a command, in the order in which they run
+BAG, GROW, ADVANCE, DERIVE = 1, 2, 4, 8  # the steps of a command, in the order in which they run
 
 BLOCK_ROWS = 128  # float sums are taken by block, and no shard cuts a block
 BIN_LANES = 2 * WIDTH  # one bin of a tile: the sums of four features
 BATCH = 32  # nodes split between two meetings of the team
-SHARED_JOBS = 2  # at most this many jobs of a batch are filled by shard, then merged
+SHARED_ROWS = 2048  # a node with this many for each member is filled by shard, then merged
 PREFETCH_ROWS = 32
 POOL_BYTES = 1 << 27
 NONE = -1
@@ -34,20 +36,24 @@ NONE = -1
 # Gradients and hessians are multiplied by their scales and rounded. All but `step_unit` and
 # `gain_unit`, which lead back, is in those units.
 PLAN = record(
-    command="i8", output="i8", seed="i8", loss_parameter="f8", bag_rows="i8",
+    command="i8", output="i8", seed="i8", loss_parameter="f8", training_rows="i8", bag_rows="i8",
     gradient_scale="f8", hessian_scale="f8", hessian_bits="i8", step_unit="f8", gain_unit="f8",
     penalty="f8", floor="f8", noise="f8",
-    nodes="i8", queued="i8", jobs="i8", free="i8",
+    nodes="i8", queued="i8", jobs="i8", shares="i8", free="i8",
 )  # fmt: skip
 CHOICE = record(
     merit="f8", gain="f8", feature="i8", bin="i8", missing_right="?", gradient="i8", packed="i8"
 )  # fmt: skip
 GROWING = record(
     choice=CHOICE, parent="i8", left="i8", depth="i8", gradient="i8", packed="i8", lower="f8",
-    upper="f8", histogram="i8", holds_rows="?",
+    upper="f8", step="f8", histogram="i8", holds_rows="?",
 )  # fmt: skip
 JOB = record(node="i8", sibling="i8", partitions="i8", share="i8")
 SPAN = record(start="i8", stop="i8")
+# A command, and then what it left: how much of the log is in use, and the mean loss in each role.
+ORDER = record(
+    command="i8", output="i8", seed="i8", nodes="i8", level_sets="i8", losses=("f8", ROLES)
+)
 
 
 class Settings(NamedTuple):
@@ -56,6 +62,8 @@ class Settings(NamedTuple):
     l2_penalty: float
     hessian_floor: float
     max_step: float
+    cuts_tried: int  # for each numeric feature of a node, evenly spaced from a random start
+    smoothing: float  # a node's step is drawn to its parent's as if by this many rows
     loss: int
     is_monotone: bool
     interactions: Array  # bool [group, feature]; no groups means no constraint
@@ -69,23 +77,34 @@ class Rows(NamedTuple):
     roles: Array  # uint8
     scores: Array  # [output, row]
     derivatives: Array  # [output, row, gradient or hessian], weighted
+    role_weights: Array
     block_losses: Array  # [block, role]
     block_moments: Array  # [output, block, squared gradients or hessians]
     leaves: Array  # int32, in the latest tree
     order: Array  # int32; each shard's rows, sorted by node
-    spill: Array
     ordered_sums: Array  # by position in `order`
+
+
+class Log(NamedTuple):
+    """The trees of one list of orders, as `Trees` has them."""
+
+    nodes: Array
+    summaries: Array
+    steps: Array
+    level_sets: Array
 
 
 class State(NamedTuple):
     data: Binned
     rows: Rows
     settings: Settings
+    log: Log
     plan: Array  # one PLAN
     nodes: Array  # GROWING
     steps: Array  # by node, what it adds to the scores
     sides: Array  # uint8 [node, bin], 1 for right
     spans: Array  # SPAN [member, node, active or idle]
+    spill: Array  # int32 [member, position in its node]
     queue: Array
     jobs: Array
     choices: Array  # CHOICE [2 * job + is sibling, tile]
@@ -95,6 +114,7 @@ class State(NamedTuple):
     histograms: Array  # [tile, histogram, bin, BIN_LANES]: the pool, then one for each member
     free: Array  # the pool's unused histograms
     parts: Array  # [member, shared job, tile, bin, BIN_LANES]
+    spares: Array  # [member, bin, BIN_LANES], zero between uses
     reordered: Array  # [member, bin, BIN_LANES], a categorical histogram with its levels sorted
     places: Array  # [member, lane, bin], where each level went
     sort_spaces: Array
@@ -109,11 +129,11 @@ def new_rows(targets: Array, weights: Array, roles: Array, outputs: int) -> Rows
         roles=np.full(count, VALIDATION, np.uint8),
         scores=aligned_zeros((outputs, count), float),
         derivatives=aligned_zeros((outputs, count, 2), float),
+        role_weights=np.bincount(roles, weights, ROLES),
         block_losses=np.zeros((block_count, ROLES)),
         block_moments=np.zeros((outputs, block_count, 2)),
         leaves=np.zeros(count, np.int32),
-        order=np.zeros(count + PREFETCH_ROWS, np.int32),
-        spill=np.empty(count, np.int32),
+        order=np.zeros(count + 2 * PREFETCH_ROWS, np.int32),
         ordered_sums=aligned_zeros((count, 2), np.int64),
     )
     rows.targets[: len(targets)] = targets
@@ -121,18 +141,31 @@ def new_rows(targets: Array, weights: Array, roles: Array, outputs: int) -> Rows
     return rows
 
 
-def new_state(data: Binned, rows: Rows, settings: Settings, team_size: int) -> State:
+def new_state(data: Binned, rows: Rows, settings: Settings, team_size: int, trees: int) -> State:
+    """`trees` is the most that one list of orders will grow."""
     nodes = settings.limits.most_nodes(len(rows.targets)) + 2
     tiles, features, bins = len(data.bins), len(data.seats), int(data.tile_bins.max())
-    jobs = min(2 * BATCH, nodes)
-    pool = min(nodes // 4 + 1, POOL_BYTES // (tiles * bins * BIN_LANES * 8))
+    jobs, shard_rows = min(2 * BATCH, nodes), -(-len(rows.block_losses) // team_size) * BLOCK_ROWS
+    room = POOL_BYTES // (tiles * bins * BIN_LANES * 8)
+    pool = min(nodes // 4 + 1, room)
+    shares = min(
+        jobs // 4 + 1, len(rows.targets) // (SHARED_ROWS * team_size), room // (4 * team_size)
+    )
+    logged, words = trees * nodes, 1 + (len(data.level_bins) >> LEVEL_BITS)
+    log = Log(
+        np.empty(logged, NODE),
+        np.empty(logged, SUMMARY),
+        np.empty(logged),
+        np.empty(logged * words, np.int64),
+    )
     return State(
-        data, rows, settings,
+        data, rows, settings, log,
         plan=aligned_zeros(1, PLAN),
         nodes=aligned_zeros(nodes, GROWING),
         steps=np.zeros(nodes),
         sides=aligned_zeros((nodes, BINS), np.uint8),
         spans=aligned_zeros((team_size, nodes, 2), SPAN),
+        spill=aligned_zeros((team_size, shard_rows), np.int32),
         queue=np.empty(nodes, QUEUED),
         jobs=aligned_zeros(jobs, JOB),
         choices=aligned_zeros((2 * jobs, tiles), CHOICE),
@@ -141,7 +174,8 @@ def new_state(data: Binned, rows: Rows, settings: Settings, team_size: int) -> S
         candidates=np.arange(features),
         histograms=aligned_zeros((tiles, pool + team_size, bins, BIN_LANES), np.int64),
         free=np.empty(pool, np.int64),
-        parts=aligned_zeros((team_size, SHARED_JOBS, tiles, bins, BIN_LANES), np.int64),
+        parts=aligned_zeros((team_size, shares, tiles, bins, BIN_LANES), np.int64),
+        spares=aligned_zeros((team_size, bins, BIN_LANES), np.int64),
         reordered=aligned_zeros((team_size, BINS, BIN_LANES), np.int64),
         places=aligned_zeros((team_size, WIDTH, BINS), np.int64),
         sort_spaces=np.stack([new_sort_space(BINS)] * team_size),

@@ -23,8 +23,10 @@ def held_out(strata: Array, fraction: float, seed: int) -> Array:
     return is_held
 
 
-def has_stalled(losses: list[float], patience: int, tolerance: float) -> bool:
+def has_stalled(losses: list[float], patience: int | None, tolerance: float) -> bool:
     """Say whether the last loss beats none of the `patience` before it."""
+    if patience is None:
+        return False
     if math.isnan(losses[-1]):
         raise ValueError(
             "Early stopping needs the loss itself: have the custom loss return it as a third array."

@@ -20,9 +20,9 @@ from ensembles.machine.compiling import Array, aligned_zeros, record
 from ensembles.model.trees import NODE, SUMMARY
 
 COARSE, EXACT, RANDOM = 0, 1, 2  # how thresholds are tried
-ROWS, WEIGHT, TOTAL, SUMS = 0, 1, 2, 4  # the lanes of a row's or a bucket's sums, and their number
+ROWS, WEIGHT, TOTAL, SQUARES, SUMS = range(5)  # the lanes of a row's or a bucket's sums; how many
 RANK_LANES = 8
-COARSE_BUCKETS = 128
+FEWEST_BUCKETS, MOST_BUCKETS = 16, 128  # in a coarse search
 LEAST_CUTS = 256  # room for every way of bucketing a small node
 
 # A node holds `rows[start:stop]`, with those before `middle` on the left of its split. `divide`
@@ -40,8 +40,9 @@ EXTENT = record(
 )
 # The node in hand. Its amounts have `origin` taken off, which keeps their precision in sums.
 FOCUS = record(
-    start="i8", rows="i8", weight="f8", total="f8", origin="f8", risk="f8", lower="f8", upper="f8",
-    planes="i8", multiplier="f8", min_weight="f8", seed="i8", trial="i8",
+    start="i8", rows="i8", weight="f8", total="f8", average="f8", origin="f8", risk="f8",
+    lower="f8", upper="f8", planes="i8", scale="f8", seed="i8", trial="i8",
+    fewest="f8", most="f8", lightest="f8",  # the rows and the weight that a side may have
 )  # fmt: skip
 SPLIT = record(
     merit="f8", gain="f8", discount="f8", feature="i8", cut="i8", missing_left="?",
@@ -54,9 +55,14 @@ class Problem(NamedTuple):
     targets: Targets
     limits: Limits
     search: int
+    is_plain: bool  # the score is quadratic, and no feature is monotone
 
 
 class Workspace(NamedTuple):
+    weights: Array  # by row of the table
+    features: Array  # those that the tree may use, in the order of the latest draw
+    is_worthy: Array  # by place in `features`, whether screening passed it
+    signals: Array
     rows: Array  # int32, sorted by node
     spill: Array
     focus: Array  # one FOCUS
@@ -89,10 +95,14 @@ def new_workspace(problem: Problem) -> Workspace:
     nodes, positions = problem.limits.most_nodes(rows), rows + RANK_LANES
     cuts = max(rows if problem.search == EXACT else levels, LEAST_CUTS) + 2 * RANK_LANES
     return Workspace(
+        weights=np.empty(0),
+        features=np.empty(0, np.int64),
+        is_worthy=aligned_zeros(len(problem.data.ranks), bool),
+        signals=np.empty(0, np.int64),
         rows=np.empty(rows, np.int32),
         spill=np.empty(rows, np.int32),
         focus=aligned_zeros(1, FOCUS),
-        row_sums=aligned_zeros((rows, SUMS), float),
+        row_sums=aligned_zeros((rows + 1, SUMS), float),
         ranks=aligned_zeros((2, positions), np.int32),
         buckets=aligned_zeros((2, positions), np.int32),
         splits=aligned_zeros(2, SPLIT),
@@ -100,9 +110,9 @@ def new_workspace(problem: Problem) -> Workspace:
         left_sums=aligned_zeros((cuts, SUMS), float),
         gains=aligned_zeros(cuts, float),
         origins=aligned_zeros(outputs, float),
-        totals=aligned_zeros(width, float),
+        totals=aligned_zeros(width + 1, float),
         plane_of=aligned_zeros(width, np.int32),
-        row_planes=np.empty((outputs, rows), np.int32),
+        row_planes=np.zeros((outputs, positions), np.int32),
         row_amounts=np.empty((outputs, rows)),
         planes=aligned_zeros(width * cuts, float),
         sort_space=new_sort_space(rows),

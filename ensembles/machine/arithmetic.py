@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ensembles.machine.compiling import inlined
-from ensembles.machine.lanes import Lanes, bits_of, from_bits, maximum, minimum
+from ensembles.machine.lanes import Lanes, bits_of, from_bits, maximum, minimum, multiply_add
 
 # In this number plus a smaller one, the last bit is worth 1. So an addition rounds to an integer,
 # which can be read from the low bits, and back. x86 has no such instruction before AVX-512.
@@ -60,7 +60,8 @@ def log(values: Lanes) -> Lanes:
 @inlined
 def _polynomial(coefficients: tuple[float, ...], values: Lanes) -> Lanes:
     """Take two terms a step, which halves the chain of operations that wait on each other."""
-    squares, total = values * values, values * coefficients[0] + coefficients[1]
+    squares, total = values * values, multiply_add(values, coefficients[0], coefficients[1])
     for term in range(2, len(coefficients), 2):
-        total = total * squares + (values * coefficients[term] + coefficients[term + 1])
+        pair = multiply_add(values, coefficients[term], coefficients[term + 1])
+        total = multiply_add(total, squares, pair)
     return total

@@ -62,7 +62,8 @@ class _PointerModel(models.PrimitiveModel):
 def _borrowed(original: Any) -> Any:
     if isinstance(original, types.BaseNamedTuple):
         return BorrowedTuple(original)
-    return BorrowedArray(original) if isinstance(original, types.Array) else original
+    is_owned = isinstance(original, types.Array) and not isinstance(original, BorrowedArray)
+    return BorrowedArray(original) if is_owned else original
 
 
 @primitive(lambda value: value)
@@ -118,20 +119,19 @@ _index_unsigned(operator.getitem)
 _index_unsigned(operator.setitem, types.Any)
 
 
-@primitive(lambda count: np.empty(count, np.int64))
-def scratch(typing_context: Any, count: Any) -> Any:
-    """Borrow a constant number of int64 from the stack, until the calling function returns."""
-    array_type = types.int64[::1]
+@primitive(np.empty)
+def scratch(typing_context: Any, count: Any, dtype: Any) -> Any:
+    """Borrow a constant number of elements from the stack, until the calling function returns."""
+    element = dtype.instance_type
+    array_type = BorrowedArray(element[::1])
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
-        size = context.get_constant(types.intp, 8)
-        memory = cgutils.alloca_once(
-            builder, context.get_data_type(types.int64), count.literal_value
-        )
+        size = context.get_constant(types.intp, element.bitwidth // 8)
+        memory = cgutils.alloca_once(builder, context.get_data_type(element), count.literal_value)
         context.populate_array(
-            array, data=memory, shape=arguments, strides=[size], itemsize=size, meminfo=None
+            array, data=memory, shape=arguments[:1], strides=[size], itemsize=size, meminfo=None
         )
         return array._getvalue()
 
-    return array_type(count), emit
+    return array_type(count, dtype), emit

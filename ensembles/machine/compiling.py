@@ -5,6 +5,7 @@ reference counting is switched off. With `NUMBA_DISABLE_JIT=1` the same source r
 """
 
 import hashlib
+import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,8 @@ from numba import config, njit
 from numba.core import event
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import DTypeLike, NDArray
+
+from ensembles.machine.deferring import Deferring
 
 Array = NDArray[Any]
 Record = Any  # an element of an array whose dtype was made by `record`
@@ -44,12 +47,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function for kernels to call. Python can still call it, uncompiled."""
-    return register_jitable(forceinline=False, **_OPTIONS)(function)
+    return register_jitable(forceinline=False, pipeline_class=Deferring, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """Like `subroutine`, for calls so hot that the call itself would show."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, pipeline_class=Deferring, **_OPTIONS)(function)
 
 
 def primitive(twin: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
@@ -64,7 +67,7 @@ def record(**fields: Any) -> np.dtype:
 
 def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     """Allocate whole cache lines, so that no vector straddles two and no thread shares one."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 2 * CACHE_LINE_BYTES, np.uint8)
     offset = -memory.ctypes.data % CACHE_LINE_BYTES
     return memory[offset : offset + size].view(dtype).reshape(shape)

@@ -2,7 +2,7 @@
 
 They take Python's arithmetic, bitwise and comparison operators, with a scalar spread over all
 lanes. LLVM maps them to the vector instructions of whatever processor it finds, so the same source
-serves x86 and Arm, with the same results. Where nothing is compiled they are NumPy arrays.
+serves x86 and Arm. Where nothing is compiled they are NumPy arrays.
 """
 
 import operator
@@ -20,6 +20,7 @@ from ensembles.machine.compiling import Array, primitive
 Lanes = Any
 WIDTH = 4  # 64-bit lanes in a 256-bit register
 
+
 _INT32 = ir.IntType(32)
 # For floats, then for integers and booleans.
 _ARITHMETIC = {
@@ -29,6 +30,7 @@ _ARITHMETIC = {
     "truediv": ("fdiv", None),
     "and": (None, "and_"),
     "or": (None, "or_"),
+    "xor": (None, "xor"),
     "lshift": (None, "shl"),
     "rshift": (None, "lshr"),  # right only for lanes that are not negative; AVX2 has no other
 }
@@ -156,13 +158,50 @@ max_of = _reduction("max", np.max)
 min_of = _reduction("min", np.min)
 
 
+def _flags(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+@primitive(lambda mask: int(mask @ (1 << np.arange(len(mask)))))
+def flags_of(typing_context: Any, mask: LanesType) -> Any:
+    """Return a number with a bit for each lane, the first lowest."""
+    return types.int64(mask), lambda context, builder, _, given: _flags(builder, given[0])
+
+
 @primitive(np.count_nonzero)
 def count_of(typing_context: Any, mask: LanesType) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(arguments[0], ir.IntType(mask.count))
-        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+    return types.int64(mask), lambda context, builder, _, given: builder.ctpop(
+        _flags(builder, given[0])
+    )
 
-    return types.int64(mask), emit
+
+@primitive(lambda lanes, picks: lanes[picks])
+def permute(typing_context: Any, lanes: LanesType, picks: LanesType) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        for lane in map(_INT32, range(lanes.count)):
+            picked = builder.extract_element(
+                arguments[0], builder.extract_element(arguments[1], lane)
+            )
+            vector = builder.insert_element(vector, picked, lane)
+        return vector
+
+    return lanes(lanes, picks), emit
+
+
+@primitive(lambda first, second, addend: first * second + addend)
+def multiply_add(typing_context: Any, first: Any, second: Any, addend: Any) -> Any:
+    """One instruction where the processor has it, which rounds once instead of twice."""
+    lanes = _common(first, second, addend)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        left, right, other = (_spread(context, builder, *pair, lanes) for pair in pairs)
+        return builder.fadd(
+            builder.fmul(left, right, flags=["contract"]), other, flags=["contract"]
+        )
+
+    return lanes(first, second, addend), emit
 
 
 def element_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -173,7 +212,12 @@ def element_address(context: Any, builder: Any, signature: Any, arguments: Any) 
     )
 
 
-@primitive(lambda array, index, count: array.reshape(-1)[index : index + count].copy())
+def _load(array: Array, index: int, count: int) -> Array:
+    """A view may be padded past its end, where compiled code reads lanes that it then ignores."""
+    return np.resize(array.reshape(-1)[index : index + count], count)
+
+
+@primitive(_load)
 def load(typing_context: Any, array: types.Array, index: types.Integer, count: Any) -> Any:
     """Read a constant number of elements, from a flat index of a contiguous array."""
     lanes = LanesType(array.dtype, count.literal_value)

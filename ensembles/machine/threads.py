@@ -59,7 +59,8 @@ def in_parallel(
     Give `signals` where one index may take long: an error or Ctrl-C sets their STOP.
     """
     threads = min(count, thread_count(n_jobs, seconds))
-    if threads <= 1 and seconds < UNINTERRUPTED_SECONDS and signals is None:
+    is_brief = seconds < UNINTERRUPTED_SECONDS and signals is None
+    if threads <= 1 and is_brief:
         return [work(index) for index in range(count)]
     stop = new_signals() if signals is None else signals
     results: list[Any] = [None] * count
@@ -69,10 +70,12 @@ def in_parallel(
         while not stop[STOP] and (index := next(indices, None)) is not None:
             results[index] = work(index)
 
-    # The calling thread only waits, since Ctrl-C cannot reach a thread that is in a kernel.
+    # For long work the calling thread only waits, since Ctrl-C cannot reach it in a kernel.
     with ThreadPoolExecutor(max(threads, 1)) as pool:
         try:
-            futures = [pool.submit(drain) for _ in range(threads)]
+            futures = [pool.submit(drain) for _ in range(threads - is_brief)]
+            if is_brief:
+                drain()
             while (state := wait(futures, UNINTERRUPTED_SECONDS, FIRST_EXCEPTION)).not_done:
                 if any(future.exception() for future in state.done):
                     break

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ensembles.machine.borrowing import borrow
-from ensembles.machine.compiling import Array, kernel, subroutine
+from ensembles.machine.compiling import Array, inlined, kernel, subroutine
 
 IDENTITY, EXPONENTIAL, SOFTMAX = 0, 1, 2
 # These read one score, and write the probabilities of two classes.
@@ -16,23 +16,25 @@ def output_width(link: int, score_count: int) -> int:
     return 2 if link >= COMPLEMENT else score_count
 
 
-def linked(scores: Array, link: int) -> Array:
+def linked(scores: Array, link: int, divisor: float = 1.0) -> Array:
     """Return the predictions for scores laid out [row, score]."""
-    predictions = np.empty((len(scores), output_width(link, scores.shape[1])))
+    predictions = np.zeros((len(scores), output_width(link, scores.shape[1])))
     predictions[:, : scores.shape[1]] = scores
-    _link_rows(link, predictions)
+    _finish_rows(predictions, divisor, link)
     return predictions
 
 
 @kernel
-def _link_rows(link: int, scores: Array) -> None:
+def _finish_rows(scores: Array, divisor: float, link: int) -> None:
     for row in range(len(scores)):
-        apply_link(link, borrow(scores)[row])
+        finish_row(borrow(scores)[row], divisor, link)
 
 
-@subroutine
-def apply_link(link: int, scores: Array) -> None:
-    """Turn one row's scores into predictions, in place."""
+@inlined
+def finish_row(scores: Array, divisor: float, link: int) -> None:
+    """Turn one row's sums into predictions, in place."""
+    for score in range(0 if divisor == 1 else 1 if link >= COMPLEMENT else len(scores)):
+        scores[score] /= divisor
     if link == EXPONENTIAL:
         scores[0] = math.exp(scores[0])
     elif link == SOFTMAX:
@@ -43,7 +45,8 @@ def apply_link(link: int, scores: Array) -> None:
         logit = scores[0] * (2 if link == DOUBLE_LOGISTIC else 1)
         # The smaller probability is found directly, since 1 - p would round it to zero.
         odds = math.exp(-abs(logit))
-        scores[int(logit > 0)], scores[int(logit <= 0)] = 1 / (1 + odds), odds / (1 + odds)
+        likelier, other = 1 / (1 + odds), odds / (1 + odds)
+        scores[0], scores[1] = other if logit > 0 else likelier, likelier if logit > 0 else other
 
 
 @subroutine

@@ -1,25 +1,32 @@
 """`Model`: trees with what turns their sum into a prediction, by whichever route is quickest."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ensembles.machine.compiling import Array
 from ensembles.machine.threads import in_parallel, thread_count
+from ensembles.model.bins import BLOCK_ROWS
 from ensembles.model.links import IDENTITY, linked, output_width
-from ensembles.model.shallow import shallow_layout
-from ensembles.model.tables import BLOCK_CELLS, Table, blocks, dense
+from ensembles.model.sliced import predict_sliced
+from ensembles.model.slicing import Slicing, slicing_of
+from ensembles.model.tables import Table, blocks, cells_of, dense, is_readable
 from ensembles.model.trees import Trees
 from ensembles.model.walk import WALKERS, walk_rows
 
-SMALL_BATCH_ROWS = 32
-LAYOUT_ROWS, LAYOUT_TREES = 1024, 8  # fewer do not repay making a layout
-SECONDS_PER_WALK, SECONDS_PER_LAID_OUT_TREE = 2e-8, 2e-9
+SMALL_BATCH_ROWS = 64
+SLICED_TREES = 8  # fewer do not repay binning the rows
+WALKS_BEFORE_SLICING = 2048  # walking this many rows costs about as much as deriving a slicing
+WALKED_CELLS = 1 << 16
+SECONDS_PER_WALK, SECONDS_PER_SLICED_TREE, SECONDS_PER_CELL = 2e-8, 1e-9, 1e-9
 SECONDS_PER_PART = 0.2  # Ctrl-C waits for a part
 
 
-class Model(NamedTuple):
+@dataclass(eq=False)
+class Model:
     """A prediction is `link((baseline + the sum of the trees' leaf values) / divisor)`."""
 
     trees: Trees
@@ -27,51 +34,88 @@ class Model(NamedTuple):
     divisor: float = 1.0
     link: int = IDENTITY
 
-    def predict(self, table: Table, n_jobs: int | None = None, start: Array | None = None) -> Array:
-        """Predict each row. `start` holds scores for each row that replace the baseline."""
-        scores = np.empty((table.shape[0], output_width(self.link, len(self.baseline))))
-        scores[:, : len(self.baseline)] = self.baseline if start is None else start
+    _batched_rows = 0
+
+    def predict(
+        self,
+        table: Table,
+        n_jobs: int | None = None,
+        start: Array | None = None,
+        link: int | None = None,
+    ) -> Array:
+        """Predict each row. `start`, as [row, score], replaces the baseline."""
+        start, link = self._start if start is None else start, self.link if link is None else link
+        scores = np.empty((table.shape[0], output_width(link, len(self.baseline))))
         if len(scores) <= SMALL_BATCH_ROWS:
-            self._walk(dense(table), scores)
+            # To copy a few rows is quicker than to check whether they need it.
+            rows = table.astype(float, "C") if type(table) is np.ndarray else dense(table)
+            walk_rows(*self._walked, rows, start, scores, self.divisor, link)
         else:
-            self._predict_in_parts(table, scores, n_jobs)
+            self._predict_in_parts(table, start, scores, link, n_jobs)
         return scores
 
-    def _walk(self, rows: Array, scores: Array) -> None:
-        roots, nodes, _, values, outputs, level_sets = self.trees
-        walk_rows(roots, nodes, values, outputs, level_sets, rows, scores, self.divisor, self.link)
+    @cached_property
+    def _start(self) -> Array:
+        return self.baseline[None].copy()
 
-    def _predict_in_parts(self, table: Table, scores: Array, n_jobs: int | None) -> None:
-        is_worthwhile = len(scores) >= LAYOUT_ROWS and self.trees.tree_count >= LAYOUT_TREES
-        layout = shallow_layout(self.trees) if is_worthwhile else None
-        unwalked = self._replace(trees=self.trees.between(0, 0)) if layout else self
-        steps = len(scores) * (self.trees.tree_count + table.shape[1])
-        seconds = steps * (SECONDS_PER_LAID_OUT_TREE if layout else SECONDS_PER_WALK)
-        # Each part reads every tree once, so parts are as large as the cache allows.
+    @cached_property
+    def _walked(self) -> tuple[Array, ...]:
+        roots, nodes, _, values, outputs, level_sets = self.trees
+        return roots, nodes, values, outputs, level_sets
+
+    @cached_property
+    def _slicing(self) -> Slicing | None:
+        return slicing_of(self.trees) if self.trees.tree_count >= SLICED_TREES else None
+
+    def _predict_in_parts(
+        self, table: Table, start: Array, scores: Array, link: int, n_jobs: int | None
+    ) -> None:
+        self._batched_rows += len(scores)
+        slicing = self._slicing if self._batched_rows >= WALKS_BEFORE_SLICING else None
+        per_tree = SECONDS_PER_SLICED_TREE if slicing else SECONDS_PER_WALK
+        seconds = len(scores) * (
+            self.trees.tree_count * per_tree + table.shape[1] * SECONDS_PER_CELL
+        )
         least = max(thread_count(n_jobs, seconds), int(seconds / SECONDS_PER_PART))
-        parts = blocks(table, least, max(BLOCK_CELLS, WALKERS * table.shape[1]))
+        if slicing:
+            rows = table.shape[0] if is_readable(table) else 4 * BLOCK_ROWS
+            # With parts to spare, a thread that starts late does less.
+            parts = blocks(table, 3 * least if least > 1 else 1, rows * table.shape[1], BLOCK_ROWS)
+        else:
+            parts = blocks(table, least, max(WALKED_CELLS, WALKERS * table.shape[1]))
 
         def predict_part(index: int) -> None:
-            rows, part = dense(table[parts[index]]), scores[parts[index]]
-            if layout:
-                layout.add_to(rows, part)
-            unwalked._walk(rows, part)
+            rows = parts[index]
+            rest = start[rows] if len(start) > 1 else start, scores[rows], self.divisor, link
+            if slicing:
+                predict_sliced(slicing, cells_of(table, rows), *rest)
+            else:
+                walk_rows(*self._walked, dense(table[rows]), *rest)
 
         in_parallel(predict_part, len(parts), n_jobs, seconds)
 
     def stages(
-        self, table: Table, step: int, n_jobs: int | None, start: Array | None = None
+        self,
+        table: Table,
+        step: int,
+        n_jobs: int | None,
+        start: Array | None = None,
+        link: int | None = None,
     ) -> Iterator[Array]:
         """Yield the prediction of the first `step` trees, then of `2 * step`, and so on."""
         table = dense(table) if isinstance(table, np.ndarray) else table  # once, for every stage
         for first in range(0, self.trees.tree_count, step):
             stage = Model(self.trees.between(first, first + step), self.baseline)
             start = stage.predict(table, n_jobs, start)
-            yield linked(start / self.divisor, self.link)
+            yield linked(start, self.link if link is None else link, self.divisor)
 
     def at_nodes(self) -> Array:
         """Return what a model of one tree would predict at each of its nodes."""
-        return linked((self.baseline + self.trees.values) / self.divisor, self.link)
+        return linked(self.baseline + self.trees.values, self.link, self.divisor)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out all that is derived."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def leaves_of(trees: Trees, table: Table, n_jobs: int | None = None) -> Array:

@@ -59,18 +59,18 @@ def levels_in(level_sets: Array, start: int) -> list[int]:
     return members_of(level_sets, np.array([start]))[1].tolist()
 
 
-@subroutine
+@inlined
 def rule_for(feature: int, is_categorical: bool, missing_right: bool) -> int:
     return feature << FLAG_BITS | CATEGORICAL * is_categorical | MISSING_RIGHT * missing_right
 
 
-@subroutine
+@inlined
 def make_leaf(node: Record) -> None:
     """A leaf sends every value left, and its left child is itself, so a walk needs no test."""
     node.threshold, node.jump, node.rule = np.inf, 0, 0
 
 
-@subroutine
+@inlined
 def threshold_between(lower: float, upper: float, share: float) -> float:
     threshold = lower * (1 - share) + upper * share
     # Between adjacent floats, or beside an infinity, that may not separate them.

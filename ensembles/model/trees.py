@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.machine.compiling import Array, record
+from ensembles.machine.threads import in_parallel
 
 # All that a walk reads, in 16 bytes. `jump` leads to the left child, and is 0 at a leaf.
 # `rule` is the feature, shifted above the flags. A categorical node has no threshold, and keeps the
@@ -20,6 +21,9 @@ MISSING_RIGHT, CATEGORICAL, FLAG_BITS = 1, 2, 2
 # What training saw at a node. `cover` sums the rows' weights, or their hessians in boosting.
 # `luck` is the share of a split's gain that is put down to its column's many levels.
 SUMMARY = record(cover="f8", impurity="f8", rows="i4", luck="f4")
+
+
+SECONDS_PER_BYTE = 2e-10
 
 
 class Trees(NamedTuple):
@@ -104,7 +108,7 @@ def raw(records: Array) -> Array:
     return records.view(np.int64)
 
 
-def join(parts: list[Trees]) -> Trees:
+def join(parts: list[Trees], n_jobs: int | None = 1) -> Trees:
     """Lay trees end to end. This empties `parts` as it goes, so that memory never holds both."""
     sizes = np.concatenate([part.roots[1:] - part.roots[:-1] for part in parts])
     roots = np.concatenate([[0], np.cumsum(sizes)])
@@ -112,13 +116,19 @@ def join(parts: list[Trees]) -> Trees:
     values = np.empty((roots[-1], parts[0].values.shape[1]))
     outputs = np.concatenate([part.outputs for part in parts])
     level_sets = np.concatenate([part.level_sets for part in parts])
-    stop, sets_before = len(nodes), len(level_sets)
-    while parts:
-        part = parts.pop()
-        here = slice(stop - len(part.nodes), stop)
+    starts = np.cumsum(
+        [(0, 0), *((len(part.nodes), len(part.level_sets)) for part in parts)], axis=0
+    )
+    waiting = dict(enumerate(parts))
+    parts.clear()
+
+    def copy(index: int) -> None:
+        part, (start, sets_before) = waiting.pop(index), starts[index].tolist()
+        here = slice(start, start + len(part.nodes))
         raw(nodes[here])[:], raw(summaries[here])[:] = raw(part.nodes), raw(part.summaries)
         values[here] = part.values
-        stop, sets_before = here.start, sets_before - len(part.level_sets)
         if len(part.level_sets):
             nodes["threshold"][here][part.nodes["rule"] & CATEGORICAL > 0] += sets_before
+
+    in_parallel(copy, len(waiting), n_jobs, (values.nbytes + 40 * len(nodes)) * SECONDS_PER_BYTE)
     return Trees(roots, nodes, summaries, values, outputs, level_sets)

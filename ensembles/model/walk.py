@@ -5,17 +5,21 @@ them. A walker is a row in a tree: a batch takes many rows through one tree, and
 through many trees. Leaves are always added in tree order, so a row gets the same bits either way.
 """
 
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from ensembles.machine.borrowing import borrow, scratch
 from ensembles.machine.compiling import Array, inlined, kernel, subroutine
-from ensembles.machine.lanes import load
-from ensembles.model.links import apply_link
+from ensembles.machine.lanes import load, prefetch
+from ensembles.model.links import finish_row
 from ensembles.model.routing import goes_right
 from ensembles.model.trees import FLAG_BITS
 
 WALKERS = 128
 STEPS_PER_CHECK = 4
+NODES_PER_LINE, NODES_PER_ROW = 4, 16
 
 
 class _Walk(NamedTuple):
@@ -27,11 +31,6 @@ class _Walk(NamedTuple):
     rows: Array
     scores: Array
     is_plain: bool  # no categories and no missing values, so a step is one comparison
-    moving: Array  # the walkers that have not finished
-    places: Array  # by moving walker, its node
-    row_of: Array  # by moving walker, where its row starts in `rows`
-    jumps: Array  # by moving walker, its last step
-    reached: Array  # by walker
 
 
 @kernel
@@ -42,40 +41,41 @@ def walk_rows(
     outputs: Array,
     level_sets: Array,
     rows: Array,
+    start: Array,
     scores: Array,
     divisor: float,
     link: int,
 ) -> None:
-    """Add the trees' values to `scores`, and finish them. Flat arguments pass the quickest."""
-    # Looking for missing values pays only where a row takes more steps than it has columns.
-    is_plain = (
-        len(level_sets) == 0 and 8 * len(outputs) > rows.shape[1] and _is_complete(borrow(rows))
-    )
-    moving, places, row_of = scratch(WALKERS), scratch(WALKERS), scratch(WALKERS)
-    walkers = moving, places, row_of, scratch(WALKERS), scratch(WALKERS)
-    walk = borrow(
-        _Walk(roots, nodes, values, outputs, level_sets, rows, scores, is_plain, *walkers)
-    )
+    """Predict into `scores`. One row of `start` serves all. Flat arguments pass the quickest."""
+    # Looking for missing values pays only where a row has few columns for each of its steps.
+    is_plain = len(level_sets) == 0 and 32 * len(outputs) > rows.shape[1] and _is_complete(rows)
+    walk = borrow(_Walk(roots, nodes, values, outputs, level_sets, rows, scores, is_plain))
+    for row in range(len(rows)):
+        for score in range(start.shape[1]):
+            walk.scores[row, score] = borrow(start)[min(row, len(start) - 1), score]
     row_step = min(max(len(rows), 1), WALKERS)
     tree_step = WALKERS // row_step
     # Trees are the outer loop: rows stream through the cache well, and nodes do not.
     for tree in range(0, len(outputs), tree_step):
+        # Where there are rows enough to reach much of a tree, it is quicker fetched in order.
+        if roots[tree + 1] - roots[tree] < NODES_PER_ROW * len(rows) and len(rows) >= WALKERS:
+            for node in range(roots[tree], roots[tree + 1], NODES_PER_LINE):
+                prefetch(nodes, node)
+                prefetch(values, node * values.shape[1])
         for row in range(0, len(rows), row_step):
             _add_leaves(
                 walk, tree, min(tree_step, len(outputs) - tree), row, min(row_step, len(rows) - row)
             )
     for row in range(len(rows)):
-        for output in range(scores.shape[1]):
-            walk.scores[row, output] /= divisor
-        apply_link(link, walk.scores[row])
+        finish_row(walk.scores[row], divisor, link)
 
 
-@subroutine
+@inlined
 def _is_complete(rows: Array) -> bool:
     missing = 0
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            missing += rows[row, column] != rows[row, column]
+    for cell in range(rows.size):
+        value = load(rows, cell, 1)[0]
+        missing += value != value
     return missing == 0
 
 
@@ -83,43 +83,46 @@ def _is_complete(rows: Array) -> bool:
 def _add_leaves(
     walk: _Walk, first_tree: int, tree_count: int, first_row: int, row_count: int
 ) -> None:
-    count = 0
-    for tree in range(first_tree, first_tree + tree_count):
-        for row in range(first_row, first_row + row_count):
-            walk.moving[count], walk.places[count] = count, walk.roots[tree]
-            walk.row_of[count] = row * walk.rows.shape[1]
+    # By walker, its node and where its row starts; then the walkers that have not finished.
+    places, row_of = scratch(WALKERS, np.int64), scratch(WALKERS, np.int64)
+    moving, count, roots, width = scratch(WALKERS, np.int64), 0, walk.roots, walk.rows.shape[1]
+    for row in range(first_row, first_row + row_count):
+        for tree in range(first_tree, first_tree + tree_count):
+            moving[count], places[count], row_of[count] = count, roots[tree], row * width
             count += 1
+    # Few walks end before the depth of a balanced tree of the same size.
+    steps = max(math.frexp(roots[first_tree + 1] - roots[first_tree] + 0.0)[1] - 1, 1)
     while count:
-        for _ in range(STEPS_PER_CHECK):
-            _step(walk, count)
-        count = _drop_finished(walk, count)
-    scores, values, reached = walk.scores, walk.values, walk.reached
+        count, steps = _advance(walk, places, row_of, moving, count, steps), STEPS_PER_CHECK
+    scores, values, outputs = walk.scores, walk.values, walk.outputs
     for value in range(values.shape[1]):
         for tree in range(tree_count):
-            output = walk.outputs[first_tree + tree] + value
+            output = outputs[first_tree + tree] + value
             for row in range(row_count):
-                scores[first_row + row, output] += values[reached[tree * row_count + row], value]
+                scores[first_row + row, output] += values[places[row * tree_count + tree], value]
 
 
 @inlined
-def _step(walk: _Walk, count: int) -> None:
-    nodes, rows, places, row_of = walk.nodes, walk.rows, walk.places, walk.row_of
-    level_sets, is_plain, jumps = walk.level_sets, walk.is_plain, walk.jumps
-    for walker in range(count):
-        node = nodes[places[walker]]
-        value = load(rows, row_of[walker] + (node.rule >> FLAG_BITS), 1)[0]
-        right = value > node.threshold if is_plain else goes_right(node, value, level_sets)
-        places[walker], jumps[walker] = places[walker] + node.jump + right, node.jump
-
-
-@inlined
-def _drop_finished(walk: _Walk, count: int) -> int:
-    """Keep the walkers that are still moving, with no branch to mispredict."""
-    moving, places, row_of = walk.moving, walk.places, walk.row_of
-    jumps, reached = walk.jumps, walk.reached
+def _advance(
+    walk: _Walk, places: Array, row_of: Array, moving: Array, count: int, steps: int
+) -> int:
+    """Take some steps, and keep the walkers that still move, with no branch to mispredict."""
+    nodes, rows, level_sets, is_plain = walk.nodes, walk.rows, walk.level_sets, walk.is_plain
+    here, row_at = scratch(WALKERS, np.int64), scratch(WALKERS, np.int64)
+    for at in range(count):
+        here[at], row_at[at] = places[moving[at]], row_of[moving[at]]
+    for _ in range(steps):
+        for at in range(count):
+            node = nodes[here[at]]
+            value = load(rows, row_at[at] + (node.rule >> FLAG_BITS), 1)[0]
+            right = value > node.threshold if is_plain else goes_right(node, value, level_sets)
+            here[at] += node.jump + right
+            prefetch(nodes, here[at])
+    for at in range(count):
+        row_at[at] = nodes[here[at]].jump != 0
     kept = 0
     for at in range(count):
-        walker, place, row, jump = moving[at], places[at], row_of[at], jumps[at]
-        reached[walker], moving[kept], places[kept], row_of[kept] = place, walker, place, row
-        kept += jump != 0
+        walker, place, is_moving = moving[at], here[at], row_at[at]
+        places[walker], moving[kept] = place, walker
+        kept += is_moving
     return kept

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba import jit
+from numba.core.codegen import JITCodeLibrary
 from numba.core.dispatcher import Dispatcher
 
 import ensembles
@@ -98,3 +99,25 @@ def test_no_kernel_counts_references():
     probe = jit(**options)(lambda array: pick(array[1:], array[2:])[0])
     assert probe(np.arange(3)) == 1
     assert "NRT_incref" not in probe.inspect_llvm(probe.signatures[0])
+
+
+def test_a_subroutine_is_optimised_only_within_its_kernel(monkeypatch):
+    optimised, optimise = [], JITCodeLibrary._optimize_final_module
+
+    def noting(library):
+        optimised.append(library.name.split(".")[-1])
+        optimise(library)
+
+    monkeypatch.setattr(JITCodeLibrary, "_optimize_final_module", noting)
+
+    @subroutine
+    def callee(number):
+        return number + 1
+
+    @jit
+    def caller(number):
+        return callee(number)
+
+    assert caller(1) == 2
+    assert "caller" in optimised
+    assert "callee" not in optimised

@@ -61,7 +61,7 @@ def test_any_number_of_threads_gives_the_same_bits(model, monkeypatch):
         other, predictions = fit_and_predict(model, n_jobs)
         assert learned(other) == learned(first)
         assert_array_equal(predictions, expected)
-    assert len(started) >= 1 + 2 + 4
+    assert len(started) >= 3  # a thread that finishes early may stand in for the next
 
 
 def test_a_million_rows_are_predicted_alike_every_time():

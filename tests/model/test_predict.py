@@ -1,5 +1,7 @@
 """The predictor against a plain walk of `tree_`."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -56,13 +58,35 @@ def test_boosting(table):
 @oracles.seeded
 @given(table=oracles.tables(sizes=(5, 200)), with_codes=st.booleans())
 def test_long_batches_through_small_trees_get_the_bits_of_short_ones(model, table, with_codes):
-    """Long batches are predicted on bytes, and short ones by walking."""
+    """Long batches are predicted by sets of rows, and short ones by walking."""
     declared = [
         is_categorical or (with_codes and at == 0)
         for at, is_categorical in enumerate(table.is_categorical)
     ]
     model.set_params(categorical_features=declared).fit(table.X, np.arange(len(table.X)) % 3)
     X = queries(table, model)
-    assert_array_equal(
-        model.predict_proba(np.tile(X, (9, 1))), np.tile(model.predict_proba(X), (9, 1))
-    )
+    walked = model.predict_proba(X)
+    assert_array_equal(model.predict_proba(np.tile(X, (15, 1))), np.tile(walked, (15, 1)))
+    assert model._model._slicing is not None
+
+
+@pytest.mark.parametrize("leaves", [2, 256, 257, 1024])
+@pytest.mark.parametrize(("order", "dtype"), [("C", "f8"), ("F", "f4"), ("C", "f2"), ("F", ">f8")])
+def test_sets_of_rows_serve_large_trees_skewed_columns_and_any_array(leaves, order, dtype):
+    generator = np.random.default_rng(0)
+    X = generator.lognormal(0, [0.1, 1, 2.5], (3001, 3)).clip(max=6e4)
+    X = np.where(generator.random(X.shape) < 0.05, np.nan, X).astype(dtype, order)
+    X.flags.writeable = False
+    forest = RandomForestRegressor(8, max_leaf_nodes=leaves, random_state=0)
+    forest.fit(X, generator.normal(size=(len(X), 2)))
+    walked = np.vstack([forest.predict(rows) for rows in np.array_split(X, 50)])
+    assert_array_equal(forest.predict(X), walked)
+    assert forest._model._slicing.most_leaves == leaves
+
+
+def test_what_prediction_derives_is_not_pickled():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    model = GradientBoostingClassifier(n_estimators=10).fit(X, X[:, 0] > 0)
+    before = pickle.dumps(model)
+    model.predict(X)
+    assert pickle.dumps(model) == before
