@@ -3,13 +3,15 @@
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.measure.job import Job
-from harness.measure.provenance import describe_run, usable_cores
+from harness.measure.provenance import describe_run
 from harness.measure.runner import run_jobs
+from harness.measure.workers import Workers, open_workers
 from harness.present.report import render_report, view_of
 from harness.present.terminal import summary
 from harness.results.layout import KEY, REPORT
@@ -34,14 +36,23 @@ def select(jobs: Sequence[Job], patterns: Sequence[str]) -> list[Job]:
     return [job for job in jobs if not patterns or any(matches(job, each) for each in patterns)]
 
 
-def bench(name: str, patterns: Sequence[str], folder: Path, threads: int | None) -> Run:
-    threads = threads or usable_cores()
+def bench(
+    name: str, patterns: Sequence[str], folder: Path, threads: int | None, scheduler: str | None
+) -> Run:
+    with closing(open_workers(scheduler)) as workers:
+        return measure_suite(name, patterns, folder, threads or workers.threads, workers)
+
+
+def measure_suite(
+    name: str, patterns: Sequence[str], folder: Path, threads: int, workers: Workers
+) -> Run:
     suite = SUITES[name](threads)
     jobs = select([*suite.cases, *suite.experiments], patterns)
     keys = [tuple(case.describe()[column] for column in KEY) for case in suite.cases]
-    info = describe_run(name, threads, len(keys), suite.descriptions, suite.peers)
+    workers.require(suite.peers)
+    info = describe_run(name, workers.host, threads, len(keys), suite.descriptions, suite.peers)
     with open_store(folder, info, keys) as store:
-        ran = run_jobs(jobs, store)
+        ran = run_jobs(jobs, workers, store)
         store.tidy()
         view = view_of(Run.read(folder))
         store.write(REPORT, render_report(view))

@@ -20,6 +20,7 @@ COMPARE_EXAMPLES = """examples:
   ensembles compare churn.csv --target Churn --latency 1ms
   ensembles compare sales.xlsx --target Revenue --time Date --drop Notes --budget 2min
 """
+SCHEDULER_HELP = "measure on the Dask cluster at this address, as tcp://10.0.0.1:8786"
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -73,6 +74,7 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
     bench.add_argument(
         "--threads", type=positive_integer, metavar="N", help="for each model (default: every core)"
     )
+    bench.add_argument("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP)
     bench.set_defaults(command=run_bench)
 
 
@@ -121,6 +123,7 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
     add(
         "--out", type=Path, metavar="DIR", help="the run's folder (default: ensembles-results/FILE)"
     )
+    add("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP)
     compare.set_defaults(command=run_compare)
 
 
@@ -143,7 +146,7 @@ def run_bench(options: argparse.Namespace) -> int:
     from harness.bench import bench  # Takes seconds, which --help should not wait for.
 
     folder = options.out or Path("ensembles-results", options.suite)
-    run = bench(options.suite, options.only, folder, options.threads)
+    run = bench(options.suite, options.only, folder, options.threads, options.scheduler)
     nothing_worked = run.measured.empty and not run.failures.empty
     return int(nothing_worked)
 

@@ -1,15 +1,15 @@
-"""Runs cases one at a time against a deadline, and predicts what the next would take."""
+"""Runs cases against a deadline, and predicts what the next would take."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 from tqdm import tqdm
 
 from harness.measure.fold import Fold
-from harness.measure.runner import TIMEOUT_SECONDS, identity_of, run_job
-from harness.measure.worker import Worker
+from harness.measure.runner import TIMEOUT_SECONDS, identity_of, run_and_store
+from harness.measure.workers import Workers
 from harness.models.contenders import Contender
 from harness.results.layout import CASES, KEY, Row
 from harness.results.store import Store
@@ -21,7 +21,7 @@ GROWTH = 1.1  # Fitting time grows as this power of the rows.
 class Budget:
     fold: Callable[[Contender, int, int], Fold]
     store: Store
-    worker: Worker
+    workers: Workers
     deadline: float
     progress: tqdm
     overhead_rows: float = 0  # Any fit also costs about as much as this many more rows would.
@@ -40,33 +40,54 @@ class Budget:
         return pd.DataFrame(self.rows.values(), columns=self.store.columns)
 
     def run(
-        self, model: Contender, size: int, fold: int, *, whatever_it_takes: bool = False
-    ) -> Row:
-        case = self.fold(model, size, fold)
+        self,
+        models: Sequence[Contender],
+        size: int,
+        folds: Iterable[int] = (0,),
+        *,
+        whatever_it_takes: bool = False,
+    ) -> list[Row]:
+        """Measure each model on each fold, side by side if there are several workers."""
+        cases = [self.fold(model, size, fold) for fold in folds for model in models]
+        share = 1 / min(self.workers.count, len(cases))  # Of a case's time, in time on the clock.
+        new = [case for case in cases if not self.recall(case, share)]
+        patience = round(max(self.left, TIMEOUT_SECONDS if whatever_it_takes else 0.1), 1)
+        for _, (row,) in run_and_store(map(self.announce, new), self.workers, self.store, patience):
+            self.deadline += share * row.get("compile_seconds", 0)
+            self.rows[tuple(row[column] for column in KEY)] = row
+        return [self.rows[self.key(case)] for case in cases]
+
+    def recall(self, case: Fold, share: float) -> bool:
+        """Say whether this run or an earlier one has measured it."""
         key, identity = self.key(case), identity_of(case, self.store)
         if self.rows.get(key, {}).get("identity") == identity:
-            return self.rows[key]
+            return True
         if row := self._earlier.get(identity):
             # Charged all the same, so that a resumed run follows the plan of an unbroken one.
-            self.deadline -= row["case_seconds"]
-        else:
-            self.progress.set_postfix_str(f"{model.name}, {size:,} rows", refresh=False)
-            self.progress.update(max(self.progress.total - max(self.left, 0) - self.progress.n, 0))
-            patience = max(self.left, TIMEOUT_SECONDS if whatever_it_takes else 0.1)
-            (row,) = run_job(case, self.worker, self.store, round(patience, 1))
-            self.deadline += row.get("compile_seconds", 0)
-        self.rows[key] = row
-        return row
+            self.deadline -= share * row["case_seconds"]
+            self.rows[key] = row
+        return row is not None
 
-    def run_folds(self, model: Contender, size: int, folds: int, spare: float = 0) -> Row | None:
-        """Return the last fold's row, or None as soon as the rest would eat into `spare`."""
-        for fold in range(folds):
-            is_new = self.key(self.fold(model, size, fold)) not in self.rows
-            if is_new and self.estimate(model, size) * (folds - fold) > self.left - spare:
-                return None
-            if (row := self.run(model, size, fold))["status"] != "ok":
+    def announce(self, case: Fold) -> Fold:
+        self.progress.set_postfix_str(f"{case.model.name}, {case.n_train:,} rows", refresh=False)
+        self.progress.update(max(self.progress.total - max(self.left, 0) - self.progress.n, 0))
+        return case
+
+    def waves(self, folds: int) -> list[range]:
+        """The folds, in groups that can run at once."""
+        width = self.workers.count
+        return [range(folds)[first : first + width] for first in range(0, folds, width)]
+
+    def run_folds(self, model: Contender, size: int, folds: int, spare: float = 0) -> bool:
+        """Run them until one fails. Return False as soon as the rest would eat into `spare`."""
+        waves = self.waves(folds)
+        for done, wave in enumerate(waves):
+            is_new = self.key(self.fold(model, size, wave[-1])) not in self.rows
+            if is_new and self.estimate(model, size) * (len(waves) - done) > self.left - spare:
+                return False
+            if any(row["status"] != "ok" for row in self.run([model], size, wave)):
                 break
-        return row
+        return True
 
     def cut(self, model: Contender, size: int, reason: str) -> None:
         case = self.fold(model, size, 0)

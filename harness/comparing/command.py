@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.comparing.places import Session, check_apart
 from harness.comparing.quantities import BYTES, SECONDS, quantity
-from harness.measure.provenance import usable_cores
-from harness.measure.worker import Worker
+from harness.measure.workers import open_workers
 from harness.results.study import Study
 
 if TYPE_CHECKING:
@@ -30,6 +29,7 @@ def compare(
     interpretable: bool = False,
     budget: str | float = 60,
     out: str | os.PathLike | None = None,
+    scheduler: str | None = None,
     **choices: Any,
 ) -> "Comparison":
     """Measure whether an ensemble beats the best single model on a table, and what it costs.
@@ -44,6 +44,7 @@ def compare(
         interpretable: Allow only the linear model and the readable tree.
         budget: The time to take, as `"2min"` or in seconds.
         out: A folder for the report and the cases. By default nothing is kept on disk.
+        scheduler: The address of a Dask cluster to measure on. The table is sent to its workers.
         **choices: `task`, `group`, `time`, `drop`, `keep`, `categorical`, `sheet`, `encoding` and
             `seed`, like the command's flags of those names.
 
@@ -63,11 +64,11 @@ def compare(
         interpretable=interpretable,
         budget_seconds=seconds,
     )
-    with tempfile.TemporaryDirectory() as scratch, closing(Worker()) as worker:
+    with tempfile.TemporaryDirectory() as scratch, closing(open_workers(scheduler)) as workers:
         folder = Path(scratch, "run") if out is None else Path(out)
         check_apart(table, folder)
-        worker.start(usable_cores(), "harness.measure.fold")
+        workers.preload("harness.measure.fold")
         from harness.comparing.steps import conduct
 
-        session = Session(folder, Path(scratch), worker, deadline)
+        session = Session(folder, Path(scratch), workers, deadline)
         return conduct(table, choices | {"target": target}, baseline, question, session)

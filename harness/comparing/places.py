@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness.errors import InputError
-from harness.measure.worker import Worker
+from harness.measure.workers import Workers
 from harness.results.layout import CASES, INFO, REPORT
 
 
 class Session(NamedTuple):
     folder: Path
     scratch: Path
-    worker: Worker
+    workers: Workers
     deadline: float
 
 

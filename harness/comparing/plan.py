@@ -79,7 +79,8 @@ class Plan:
             if is_quick and model.name == SLOW_TO_TUNE:
                 self.budget.cut(model, size, "it is slow to tune; a budget over a minute adds it")
             elif not (
-                self.scout(model, size, folds, spare) and self.enter(model, size, folds, spare)
+                self.scout(model, size, folds, spare)
+                and self.budget.run_folds(model, size, folds, spare)
             ):
                 self.budget.cut(model, size, "it would not have finished within the budget")
         study = replace(study, n_train=size, folds=folds)
@@ -99,6 +100,10 @@ class Plan:
     def fold_seconds(self, size: int) -> float:
         return sum(self.budget.estimate(model, size) for model in self.essential)
 
+    def turns(self, folds: int) -> int:
+        """How many times as long as one fold they take."""
+        return len(self.budget.waves(folds))
+
     def climb(self, most: int) -> int:
         """Return the most training rows for which the essential models have time."""
         top = min(most, MOST_ENCODED_CELLS // encoded_width(self.data))
@@ -106,40 +111,35 @@ class Plan:
         for step in steps:
             if step > steps[0] and self.fold_seconds(step) * (1 + FAIR_FOLDS) > self.budget.left:
                 break
-            for model in self.essential:
-                self.budget.run(model, step, 0, whatever_it_takes=True)
+            self.budget.run(self.essential, step, whatever_it_takes=True)
         usable = (1 - FOLLOW_UP_SHARE) * self.budget.left
-        if self.fold_seconds(top) * LEAST_FOLDS <= usable or not steps:
+        if self.fold_seconds(top) * self.turns(LEAST_FOLDS) <= usable or not steps:
             return top
         # Halving keeps to a few sizes, so that a second run finds its cases again.
-        while top // 2 >= steps[0] and self.fold_seconds(top) * FAIR_FOLDS > usable:
+        while top // 2 >= steps[0] and self.fold_seconds(top) * self.turns(FAIR_FOLDS) > usable:
             top //= 2
         return top
 
     def run_essential(self, size: int) -> int:
         """Return the number of folds."""
         most, at_start = len(outer_folds(self.data)), self.budget.left
-        for fold in range(most):
-            seconds = self.fold_seconds(size)
+        for turn, wave in enumerate(self.budget.waves(most), start=1):
+            fold, seconds = wave[0], self.fold_seconds(size)
             fits = seconds < self.budget.left - FOLLOW_UP_SHARE * at_start / 2
-            leaves_room = fold < FAIR_FOLDS or seconds * (fold + 1) < ESSENTIAL_SHARE * at_start
+            leaves_room = fold < FAIR_FOLDS or seconds * turn < ESSENTIAL_SHARE * at_start
             if fold >= LEAST_FOLDS and not (fits and leaves_room):
                 return fold
-            for model in self.essential:
-                self.budget.run(model, size, fold, whatever_it_takes=True)
+            self.budget.run(self.essential, size, wave, whatever_it_takes=True)
         return most
 
     def scout(self, model: Contender, size: int, folds: int, spare: float) -> bool:
         """Try it on samples for as long as it has any hope of finishing."""
         for step in self.steps_to(size)[-3:-1]:
-            hope = self.budget.estimate(model, size, HOPEFUL_GROWTH) * folds
+            hope = self.budget.estimate(model, size, HOPEFUL_GROWTH) * self.turns(folds)
             if max(hope, self.fold_seconds(step)) > self.budget.left - spare:
                 return False
-            self.budget.run(model, step, 0)
+            self.budget.run([model], step)
         return True
-
-    def enter(self, model: Contender, size: int, folds: int, spare: float) -> bool:
-        return self.budget.run_folds(model, size, folds, spare) is not None
 
     def check(self, answer: Answer) -> None:
         failed = answer.unfinished.set_index("model").reason
@@ -159,9 +159,7 @@ class Plan:
         if answer.has_gap:
             # The diagnosis is owed even when time is up, so it starts where it costs least.
             first = min(self.steps_to(size)[0], *smaller, size)
-            for fold in range(folds):
-                for model in (baseline, probe):
-                    self.budget.run(model, first, fold, whatever_it_takes=True)
+            self.budget.run([baseline, probe], first, range(folds), whatever_it_takes=True)
         for step in smaller:
             self.duel(baseline, ensemble, step, folds)
         if answer.has_gap:
@@ -170,6 +168,6 @@ class Plan:
                     break
 
     def duel(self, first: Contender, second: Contender, size: int, folds: int) -> bool:
-        if self.budget.estimate(second, size) * folds > self.budget.left:
+        if self.budget.estimate(second, size) * self.turns(folds) > self.budget.left:
             return False
-        return self.enter(first, size, folds, 0) and self.enter(second, size, folds, 0)
+        return all(self.budget.run_folds(model, size, folds) for model in (first, second))

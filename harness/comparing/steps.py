@@ -16,7 +16,7 @@ from harness.intake.labels import find_name
 from harness.intake.prepared import Prepared, prepare
 from harness.measure.case import Timing
 from harness.measure.fold import Fold, Handed
-from harness.measure.provenance import describe_run, usable_cores
+from harness.measure.provenance import describe_run
 from harness.measure.runner import progress_bar
 from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS, Contender
@@ -44,7 +44,7 @@ def conduct(
         **account_of(table, data),
     )
     plain = Dataset(**{each.name: getattr(data, each.name) for each in fields(Dataset)})
-    source = Handed.over(folder_name(table), plain, session.scratch)
+    source = Handed.over(folder_name(table), plain, session.scratch, session.workers)
     return measure(study, source, plain, named, session)
 
 
@@ -55,7 +55,7 @@ def measure(
     baseline: Contender | None,
     session: Session,
 ) -> Comparison:
-    threads = usable_cores()
+    threads = session.workers.threads
     n_test = min(MOST_TEST_ROWS, max(len(fold.test) for fold in outer_folds(data)))
     positive = int(data.task != "binary" or data.y.mean() <= 0.5)
 
@@ -64,12 +64,12 @@ def measure(
         return Fold(*case, metric=study.metric, positive=positive, is_described=True)
 
     descriptions = {name: CONTENDERS[name].description for name in (*ESSENTIAL, *OPTIONAL)}
-    info = describe_run(SUITE, threads, 0, descriptions)
+    info = describe_run(SUITE, session.workers.host, threads, 0, descriptions)
     chart_script()  # Now, so that the budget knows what it took.
     progress = progress_bar(study.budget_seconds, BAR)
     with progress, open_store(session.folder, info, None) as store:
         budget = Budget(
-            fold, store, session.worker, session.deadline, progress, overhead_rows(data)
+            fold, store, session.workers, session.deadline, progress, overhead_rows(data)
         )
         study = Plan(data, budget, baseline).carry_out(study)
         store.conclude(list(budget.rows), asdict(study))

@@ -1,1 +1,1 @@
-"""Runs cases and experiments, one at a time, in a worker that can be killed."""
+"""Runs cases and experiments, each alone in a worker that can be killed, here or on a cluster."""

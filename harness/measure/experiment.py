@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from harness.measure.provenance import digest_files
-from harness.results.layout import BOOKKEEPING, Row, experiment_table
+from harness.results.layout import BOOKKEEPING, ORIGIN, Row, experiment_table
 
 ExperimentFunction = Callable[[int], pd.DataFrame | Iterable[Row]]
 
@@ -45,6 +45,6 @@ class Experiment:
         table = pd.DataFrame(self.function(self.threads))
         if table.empty:
             raise ValueError("the experiment gave no rows")
-        if taken := sorted(set(table) & set(BOOKKEEPING)):
+        if taken := sorted(set(table) & {*BOOKKEEPING, *ORIGIN}):
             raise ValueError(f"the runner needs the column names {taken} for itself")
         return table.to_dict("records")

@@ -18,29 +18,34 @@ from harness.data import Dataset, Split
 from harness.data.folds import outer_split
 from harness.measure.case import Case
 from harness.measure.provenance import digest_files
+from harness.measure.worker import shared_file
+from harness.measure.workers import Workers
 from harness.models import metrics
 from harness.models.recipes import recipe, settled
 from harness.results.layout import Row
 from harness.results.study import READABLE
 
+DATASET = "dataset"
+
 
 @dataclass(frozen=True)
 class Handed:
-    """A dataset that this process has written for its own worker to read."""
+    """A dataset that this process has written for its workers to read."""
 
     name: str
     digest: str
-    path: Path = field(repr=False)
+    folder: str = field(repr=False)
 
     @classmethod
-    def over(cls, name: str, data: Dataset, folder: Path) -> "Handed":
-        with (path := folder / "dataset").open("wb") as file:
+    def over(cls, name: str, data: Dataset, folder: Path, workers: Workers) -> "Handed":
+        with (path := folder / DATASET).open("wb") as file:
             pickle.dump(data, file, pickle.HIGHEST_PROTOCOL)
-        return cls(name, digest_files([path]), path)
+        workers.share(path)
+        return cls(name, digest_files([path]), str(folder))
 
     @lru_cache(maxsize=1)  # noqa: B019 (a worker serves one comparison)
     def load(self) -> Dataset:
-        with self.path.open("rb") as file:
+        with shared_file(self.folder, DATASET).open("rb") as file:
             return pickle.load(file)
 
 

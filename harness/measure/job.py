@@ -5,7 +5,16 @@ from typing import Protocol
 from harness.results.layout import Row
 
 
-class Job(Protocol):
+class Runnable(Protocol):
+    """All that a worker needs of it."""
+
+    @property
+    def threads(self) -> int: ...
+
+    def run(self) -> list[Row]: ...
+
+
+class Job(Runnable, Protocol):
     """Picklable. Its `repr`, with the code and the machine, decides whether a result is current."""
 
     @property
@@ -17,16 +26,11 @@ class Job(Protocol):
         """The file that its rows go to, within the run's folder."""
 
     @property
-    def threads(self) -> int: ...
-
-    @property
     def expected_seconds(self) -> float:
         """A rough guess, which weighs the job in the progress bar."""
 
     def describe(self) -> Row:
         """The columns that are known without running, which a failure's row has too."""
-
-    def run(self) -> list[Row]: ...
 
 
 class Skipped(Exception):  # noqa: N818 (an outcome, not an error)

@@ -5,16 +5,19 @@ import platform
 import subprocess
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata, util
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cpuinfo
 import loky
 import psutil
 
-from harness.results.layout import RunInfo
+from harness.results.layout import RunInfo, machine_name
 
 HARNESS = Path(__file__).parents[1]
+# All that can change a case's measurement, which leaves out the analysis and the charts.
 MEASURING_CODE = ("data", "measure", "models", "races")
 PACKAGES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 
@@ -28,11 +31,11 @@ def digest_files(paths: Iterable[Path]) -> str:
     return digest("".join(sorted(hashes)))
 
 
-def code_digest() -> str:
-    """Covers all that can change a measurement, and leaves out the analysis and the charts."""
+def code_digest(parts: Iterable[str]) -> str:
+    """Of the library, and of these folders of the harness."""
     library = util.find_spec("ensembles")
     assert library and library.origin  # noqa: PT018
-    folders = [Path(library.origin).parent, *(HARNESS / name for name in MEASURING_CODE)]
+    folders = [Path(library.origin).parent, *(HARNESS / name for name in parts)]
     patterns = ("*.py", "*.parquet")
     return digest_files(path for top in folders for glob in patterns for path in top.rglob(glob))
 
@@ -69,28 +72,53 @@ def usable_cores() -> int:
     return loky.cpu_count()
 
 
-def describe_run(
-    suite: str, threads: int, planned: int, descriptions: dict[str, str], peers: Iterable[str] = ()
-) -> RunInfo:
+class Host(NamedTuple):
+    """What two workers must have in common for their times to be comparable."""
+
+    machine: dict[str, Any]
+    python: str
+
+    def __str__(self) -> str:
+        return f"{machine_name(self.machine)} with Python {self.python}"
+
+
+@cache
+def this_host() -> Host:
     machine = {
         "cpu": cpuinfo.get_cpu_info().get("brand_raw", platform.machine()),
         "cores": usable_cores(),
         "memory_gib": round(psutil.virtual_memory().total / 2**30),
         "system": f"{platform.system()} {platform.machine()}",
     }
-    core = {"python": platform.python_version()} | {
-        name: metadata.version(name) for name in PACKAGES
-    }
+    return Host(machine, platform.python_version())
+
+
+def installation(peers: Iterable[str] = ()) -> dict[str, str | None]:
+    """What a cluster must have in common with its client, to give the same losses."""
+    python = ".".join(platform.python_version_tuple()[:2])
+    versions = {name: installed_version(name) for name in (*PACKAGES, "distributed", *peers)}
+    return {"code": code_digest(["."]), "python": python} | versions
+
+
+def describe_run(
+    suite: str,
+    host: Host,
+    threads: int,
+    planned: int,
+    descriptions: dict[str, str],
+    peers: Iterable[str] = (),
+) -> RunInfo:
+    core = {"python": host.python} | {name: metadata.version(name) for name in PACKAGES}
     others = {name: installed_version(name) for name in ("ensembles-lab", *peers)}
     return RunInfo(
         suite=suite,
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         commit=commit(),
-        machine=machine,
+        machine=host.machine,
         threads=threads,
         packages=core | {name: version for name, version in others.items() if version},
         # A peer's version is left to its own cases, so that installing one outdates no others.
-        fingerprint=digest(repr((code_digest(), machine, core))),
+        fingerprint=digest(repr((code_digest(MEASURING_CODE), host.machine, core))),
         planned=planned,
         descriptions=descriptions,
     )

@@ -8,13 +8,14 @@ import time
 import warnings
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 import loky
 import psutil
 from tqdm import tqdm
 
-from harness.measure.job import Job, Skipped
+from harness.measure.job import Runnable, Skipped
 from harness.results.layout import Row, Status
 
 THREAD_VARIABLES = (
@@ -26,12 +27,19 @@ THREAD_VARIABLES = (
 )
 # By default OpenBLAS's idle threads spin for tens of milliseconds, well into the next case.
 BRIEF_SPIN = {"OPENBLAS_THREAD_TIMEOUT": "20"}
+SHARED_FOLDER = "ENSEMBLES_SHARED_FOLDER"
 
 
 class Outcome(NamedTuple):
     status: Status
     reason: str = ""
     rows: list[Row] | None = None
+    worker: str = ""  # Its name, on a cluster.
+
+
+def shared_file(folder: str, name: str) -> Path:
+    """Where a job finds a file of the client's. On a cluster, that is its worker's own copy."""
+    return Path(os.environ.get(SHARED_FOLDER, folder), name)
 
 
 def exit_with(parent_id: int) -> None:
@@ -57,7 +65,7 @@ def load(module: str) -> None:
     import_module(module)
 
 
-def attempt(job: Job) -> Outcome:
+def attempt(job: Runnable) -> Outcome:
     try:
         return Outcome("ok", rows=job.run())
     except Skipped as reason:
@@ -77,15 +85,17 @@ def explain_death(error: Exception) -> Outcome:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, shared_folder: Path | None = None) -> None:
+        self._variables = BRIEF_SPIN | (
+            {SHARED_FOLDER: str(shared_folder)} if shared_folder else {}
+        )
         self._executor: loky.ProcessPoolExecutor | None = None
         self._threads = 0
 
     def start(self, threads: int, module: str) -> None:
-        """Have it import what its jobs will need, while the caller does something else."""
         self._started(threads).submit(load, module)
 
-    def run(self, job: Job, timeout_seconds: float) -> Outcome:
+    def run(self, job: Runnable, timeout_seconds: float) -> Outcome:
         try:
             with warnings.catch_warnings():
                 # loky replaces a worker whose memory has grown, and says so.
@@ -112,6 +122,6 @@ class Worker:
                 max_workers=1,
                 initializer=prepare_process,
                 initargs=(os.getpid(),),
-                env=dict.fromkeys(THREAD_VARIABLES, str(threads)) | BRIEF_SPIN,
+                env=dict.fromkeys(THREAD_VARIABLES, str(threads)) | self._variables,
             )
         return self._executor

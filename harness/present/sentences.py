@@ -122,7 +122,12 @@ def caveats(run: Run) -> list[str]:
     if len(run.cases) < run.info.planned:
         notes.append(f"Only {len(run.cases):,} of the suite's {run.info.planned:,} cases have run.")
     if run.outdated:
-        notes.append(f"Other code or another machine measured {plural(run.outdated, 'case')}.")
+        notes.append(f"Other code measured {plural(run.outdated, 'case')}.")
+    if run.foreign:
+        notes.append(
+            f"This leaves out {plural(run.foreign, 'case')} from another kind of machine, "
+            "whose times cannot be compared."
+        )
     if not (failures := run.failures).empty:
         first = failures.iloc[0]
         notes.append(

@@ -18,6 +18,7 @@ SETTLED = ("ok", "skipped")
 
 KEY = ["dataset", "model", "n_train", "repeat"]
 BOOKKEEPING = ["status", "reason", "identity"]
+ORIGIN = ["machine", "worker"]  # Optional: a row without them is from the machine in `run.json`.
 COLUMNS = {
     "dataset": "str",
     "model": "str",
@@ -47,6 +48,11 @@ COLUMNS = {
     "reason": "str",
     "identity": "str",
 }
+
+
+def machine_name(machine: dict[str, Any]) -> str:
+    """The same for machines that are alike."""
+    return "{cpu} ({cores}-core; {memory_gib} GiB; {system})".format(**machine)
 
 
 def experiment_table(name: str) -> str:

@@ -18,10 +18,12 @@ from harness.results.layout import (
     FORMAT,
     INFO,
     KEY,
+    ORIGIN,
     SETTLED,
     RunInfo,
     Status,
     experiment_table,
+    machine_name,
 )
 from harness.results.study import SUITE
 
@@ -64,12 +66,13 @@ def read_info(folder: Path, suite: str) -> RunInfo:
 def parse_table(content: bytes, types: dict[str, str]) -> pd.DataFrame:
     # A last line with no end is an append that a kill or a full disk cut short.
     whole_lines = io.BytesIO(content[: content.rfind(b"\n") + 1])
-    table = pd.read_csv(whole_lines, dtype=types, keep_default_na=False, na_values=[""])
+    dtypes = types | dict.fromkeys(ORIGIN, "str")
+    table = pd.read_csv(whole_lines, dtype=dtypes, keep_default_na=False, na_values=[""])
     if missing := [name for name in types if name not in table]:
         raise ValueError(f"it has no column {missing[0]}")
     if table.identity.isna().any() or not table.status.isin(get_args(Status)).all():
         raise ValueError("a row lacks its status or its identity")
-    return table
+    return table.reindex(columns=table.columns.union(ORIGIN, sort=False))
 
 
 def read_cases(folder: Path, suite: str) -> pd.DataFrame:
@@ -93,7 +96,8 @@ def read_experiment(folder: Path, suite: str, table: str) -> pd.DataFrame:
 class Run:
     folder: Path
     info: RunInfo
-    cases: pd.DataFrame
+    cases: pd.DataFrame  # Only those from the machine in `info`, so that no chart can pool times.
+    foreign: int = 0  # How many are left out for that reason.
 
     @classmethod
     def read(cls, folder: Path, suite: str = "quick") -> Self:
@@ -105,7 +109,8 @@ class Run:
                 f"{folder / CASES} is damaged: it holds {len(cases):,} of the {info.recorded:,} "
                 f"cases that were recorded. {command(folder, info.suite)} measures the rest."
             )
-        return cls(folder, info, cases)
+        is_foreign = cases.machine.notna() & (cases.machine != machine_name(info.machine))
+        return cls(folder, info, cases[~is_foreign].reset_index(drop=True), int(is_foreign.sum()))
 
     @property
     def command(self) -> str:
@@ -117,7 +122,7 @@ class Run:
 
     @property
     def outdated(self) -> int:
-        """Cases left from other code or another machine, by a partial run since."""
+        """Cases left from other code, by a partial run since."""
         return int((~self.cases.identity.str.startswith(self.info.fingerprint)).sum())
 
     @property
@@ -148,7 +153,7 @@ class Run:
                 f"{self.folder / experiment_table(name)} records a failure ({rows.reason[0]}). "
                 f"{self.command} tries again."
             )
-        return rows.drop(columns=BOOKKEEPING)
+        return rows.drop(columns=[*BOOKKEEPING, *ORIGIN])
 
     def _experiment(self, name: str) -> pd.DataFrame:
         return read_experiment(self.folder, self.info.suite, experiment_table(name))

@@ -23,6 +23,7 @@ from harness.results.layout import (
     COLUMNS,
     INFO,
     KEY,
+    ORIGIN,
     REPORT,
     REPORT_MARK,
     SETTLED,
@@ -57,7 +58,7 @@ class Store:
 
     def __init__(self, folder: Path, info: RunInfo, planned_keys: Collection[tuple] | None) -> None:
         self.folder, self.info, self._planned_keys = folder, info, planned_keys
-        self.columns = [*COLUMNS, *(EXTRA_COLUMNS if info.suite == SUITE else ())]
+        self.columns = [*COLUMNS, *ORIGIN, *(EXTRA_COLUMNS if info.suite == SUITE else ())]
         self._check_ownership()
         if not (folder / INFO).exists():
             self._write_info(info)

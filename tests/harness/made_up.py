@@ -29,12 +29,11 @@ def info(suite="quick", planned=0, **changes):
     fields = {"date": "2027-01-01T00:00:00+00:00", "commit": None, "fingerprint": FINGERPRINT}
     return RunInfo(
         suite=suite,
-        machine=machine,
         threads=2,
         packages={"numpy": "2"},
         planned=planned,
         descriptions=descriptions,
-        **fields | changes,
+        **fields | {"machine": machine} | changes,
     )
 
 

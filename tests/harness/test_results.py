@@ -5,7 +5,8 @@ import os
 import pytest
 
 from harness.errors import InputError
-from harness.results.layout import CASES, INFO, REPORT
+from harness.present.report import view_of
+from harness.results.layout import CASES, INFO, REPORT, machine_name
 from harness.results.reading import Run
 from harness.results.store import open_store
 from tests.harness.made_up import case, info, keys_of, write_run
@@ -28,6 +29,18 @@ def test_a_remeasured_case_replaces_its_row(folder):
         assert sorted(Run.read(folder).cases.loss) == [1, 1, 7]
     assert len((folder / CASES).read_text().splitlines()) == 1 + len(ROWS)
     assert Run.read(folder).outdated == 2
+
+
+def test_times_from_unlike_machines_never_reach_one_chart(tmp_path):
+    desktop, laptop = info().machine, info().machine | {"cpu": "Slow CPU"}
+    rows = [row | {"machine": machine_name(desktop)} for row in ROWS]
+    with reopen(write_run(tmp_path, "quick", rows), machine=laptop) as store:
+        store.add(CASES, [case(repeat=1, fit_seconds=9.0, machine=machine_name(laptop))])
+    view = view_of(Run.read(tmp_path))
+    assert view.grid.models.fit_seconds.tolist() == [9]
+    assert "Slow CPU" in view.source
+    assert "2 cases from another kind of machine" in view.caveats[-1]
+    assert (tmp_path / CASES).read_text().count("Test CPU") == 2
 
 
 def test_a_case_that_is_no_longer_planned_is_dropped(folder):

@@ -8,6 +8,7 @@ from harness.experiments import all_experiments
 from harness.measure.experiment import Experiment, source_files
 from harness.measure.runner import run_jobs
 from harness.measure.worker import Worker
+from harness.measure.workers import LocalWorker
 from harness.results.reading import Run
 from harness.results.store import open_store
 from tests.harness.made_up import Task, broken, info, keys_of, squares
@@ -15,8 +16,8 @@ from tests.harness.made_up import Task, broken, info, keys_of, squares
 
 def run(folder, jobs, **changes):
     keys = keys_of(job.describe() for job in jobs if isinstance(job, Task))
-    with open_store(folder, info(**changes), keys) as store:
-        return run_jobs(jobs, store)
+    with open_store(folder, info(**changes), keys) as store, closing(LocalWorker()) as worker:
+        return run_jobs(jobs, worker, store)
 
 
 def test_failures_become_rows_and_only_a_crash_costs_the_worker(tmp_path):

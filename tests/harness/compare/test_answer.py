@@ -104,19 +104,26 @@ def test_quantities_need_a_unit():
             quantity(text, SECONDS, "--latency", "1ms")
 
 
-def planned(monkeypatch, rows, seconds):
+def planned(monkeypatch, rows, seconds, workers=1):
     """A fit takes 10 µs a row for the essential models and 100 µs for the others."""
     clock = SimpleNamespace(now=0.0)
 
-    def run_job(job, *_):
+    def run_and_store(jobs, *_):
+        busy_until = [clock.now] * workers
+        for job in jobs:
+            row = run(job)
+            busy_until[np.argmin(busy_until)] += row["case_seconds"]
+            yield job, [row]
+        clock.now = max(busy_until)
+
+    def run(job):
         cost = job.n_train * (1e-5 if job.model.name in ESSENTIAL else 1e-4)
-        clock.now += cost + 0.01
         measured = {"fit_seconds": cost, "case_seconds": cost + 0.01}
         loss = 0.5 if job.model.family == "boosting" else 1
-        return [case(loss=loss) | job.describe() | measured | {"identity": repr(job)}]
+        return case(loss=loss) | job.describe() | measured | {"identity": repr(job)}
 
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(budget, "run_job", run_job)
+    monkeypatch.setattr(budget, "run_and_store", run_and_store)
     monkeypatch.setattr(budget, "identity_of", lambda job, _: repr(job))
     columns = [*COLUMNS, *EXTRA_COLUMNS]
     store = SimpleNamespace(
@@ -128,7 +135,7 @@ def planned(monkeypatch, rows, seconds):
     spending = budget.Budget(
         lambda model, size, fold: Fold("made up", None, model, size, 100, fold, 1, metric="rmse"),
         store,
-        None,
+        SimpleNamespace(count=workers),
         seconds,
         tqdm(total=seconds, disable=True, bar_format=""),
     )
@@ -153,6 +160,12 @@ def test_contenders_are_cut_before_rows(monkeypatch):
     assert (found.study.n_train, set(found.models.index)) == (240_000, set(ESSENTIAL))
     assert "pruned tree, random forest" in say.cuts(found)[0]
     assert found.diagnosis == "bias"
+
+
+def test_more_workers_fit_more_contenders_into_the_budget(monkeypatch):
+    found = planned(monkeypatch, 300_000, 60, workers=5)
+    assert (found.study.n_train, found.study.folds) == (240_000, 5)
+    assert set(found.models.index) > set(ESSENTIAL)
 
 
 def test_a_verdict_from_a_subsample_says_so_first(monkeypatch):
