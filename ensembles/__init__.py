@@ -20,6 +20,7 @@ from ensembles.estimators.stacking import StackingClassifier, StackingRegressor
 from ensembles.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ensembles.estimators.voting import VotingClassifier, VotingRegressor
 from ensembles.explain.text import export_text
+from ensembles.io.saving import load, save
 
 __all__ = [
     "AdaBoostClassifier",
@@ -43,4 +44,6 @@ __all__ = [
     "VotingRegressor",
     "bias_variance",
     "export_text",
+    "load",
+    "save",
 ]

@@ -1,0 +1,1 @@
+"""Models as files: our own versioned format, and exports to others."""

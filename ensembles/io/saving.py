@@ -1,0 +1,77 @@
+"""`save` and `load`."""
+
+import os
+import shutil
+import struct
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ensembles.estimators.base import Estimator
+from ensembles.io.archive import read_archive, require, write_archive
+from ensembles.io.document import read_document, write_document
+
+# What zipfile, json and NumPy raise when a part is missing or is not what it should be.
+DAMAGE = (
+    zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError, MemoryError,
+    LookupError, TypeError, AttributeError, ArithmeticError,
+)  # fmt: skip
+
+
+def save(model: Any, path: str | os.PathLike, *, classes: Sequence[type] = ()) -> None:
+    """Write a fitted model to a file that every later release can open.
+
+    The old file stays whole until the new one is complete and has been read back. A function among
+    the parameters is left out, since only `fit` needs it.
+
+    Args:
+        model: A fitted estimator. Its members may be ours, or scikit-learn's linear models.
+        path: The file to write.
+        classes: Your own classes to allow as well. Each is stored as its constructor's parameters
+            and its public attributes that end in an underscore.
+
+    Raises:
+        ValueError: Naming whatever part of the model cannot be saved.
+    """
+    if isinstance(model, Estimator):
+        model._require_fit()
+    document, blocks = write_document(model, classes)
+    target = Path(path).resolve()
+    require(
+        target.is_file() or not target.exists(), f"{path} is not a file, so it is not replaced."
+    )
+    target.parent.stat()  # so that an error names the missing folder, and not the draft
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".saving-") as folder:
+        draft = Path(folder, target.name)
+        with draft.open("wb") as file:
+            write_archive(file, document, blocks)
+            file.flush()
+            os.fsync(file.fileno())
+        load(draft, classes=classes)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def load(path: str | os.PathLike, *, classes: Sequence[type] = ()) -> Any:
+    """Read a model that `save` wrote. No code from the file is run.
+
+    Args:
+        path: The file to read.
+        classes: The classes that `save` was given.
+
+    Raises:
+        ValueError: If the file is truncated, altered, oversized, or from a newer release.
+    """
+    with Path(path).open("rb") as file:
+        try:
+            return read_document(*read_archive(file), classes)
+        except ValueError as error:
+            raise ValueError(f"Cannot load {path}: {str(error).rstrip('.')}.") from error
+        except DAMAGE as error:
+            raise ValueError(
+                f"Cannot load {path}: it is damaged, or is not a saved model ({error!r})."
+            ) from error

@@ -1,0 +1,148 @@
+"""A `Model` as a file's fields, and the proof that what comes back is safe to hand to a kernel.
+
+Kernels check no bounds. So the file holds nothing that can be derived, such as a leaf's threshold
+or the position of a level set, and all the rest is checked.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ensembles.estimators.columns import Columns
+from ensembles.io.archive import require
+from ensembles.machine.compiling import Array
+from ensembles.model import links
+from ensembles.model.predict import Model
+from ensembles.model.routing import LEVEL_BITS
+from ensembles.model.trees import CATEGORICAL, FLAG_BITS, NODE, SUMMARY, Trees
+
+LINKS = {
+    "identity": links.IDENTITY,
+    "exponential": links.EXPONENTIAL,
+    "softmax": links.SOFTMAX,
+    "complement": links.COMPLEMENT,
+    "logistic": links.LOGISTIC,
+    "double logistic": links.DOUBLE_LOGISTIC,
+}
+SUMMARIES = {"cover": "f8", "impurity": "f8", "rows": "i4", "luck": "f4"}
+LEVEL_MASK = (1 << 32) - 1
+
+
+def model_fields(model: Model) -> dict[str, Any]:
+    trees = model.trees
+    splits = trees.nodes[trees.branches]
+    has_levels = splits["rule"] & CATEGORICAL > 0
+    starts = splits["threshold"][has_levels].astype(np.intp)
+    sizes = trees.level_sets[starts]
+    entries = np.repeat(starts + 1 - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+    return {
+        "link": next(name for name, link in LINKS.items() if link == model.link),
+        "baseline": model.baseline,
+        "divisor": float(model.divisor),
+        "sizes": np.diff(trees.roots),
+        "outputs": trees.outputs,
+        "jumps": trees.nodes["jump"],
+        "rules": splits["rule"],
+        "thresholds": splits["threshold"][~has_levels],
+        "set_sizes": sizes,
+        "set_entries": trees.level_sets[entries],
+        "values": np.ascontiguousarray(trees.values),
+    } | {name: trees.summaries[name] for name in SUMMARIES}
+
+
+def model_from(fields: dict[str, Any]) -> Model:
+    def array(name: str, kind: str, *shape: int | None) -> Array:
+        found = fields[name]
+        require(
+            found.dtype == kind
+            and found.ndim == len(shape)
+            and all(size in (None, own) for size, own in zip(shape, found.shape, strict=True)),
+            f"the trees' {name} have the wrong type or shape",
+        )
+        return np.ascontiguousarray(found)
+
+    jumps, sizes = array("jumps", "u4", None), array("sizes", "i8", None)
+    roots, branches = _skeleton(sizes, jumps)
+    rules = array("rules", "u4", len(branches))
+    has_levels = rules & CATEGORICAL > 0
+    set_sizes = array("set_sizes", "i8", int(np.count_nonzero(has_levels)))
+    thresholds = array("thresholds", "f8", len(rules) - len(set_sizes))
+    require(not np.isnan(thresholds).any(), "a threshold is not a number")
+    level_sets, starts = _level_sets(set_sizes, array("set_entries", "i8", None))
+
+    nodes, summaries = np.zeros(len(jumps), NODE), np.empty(len(jumps), SUMMARY)
+    nodes["threshold"], nodes["jump"] = np.inf, jumps  # as `make_leaf` has it
+    nodes["rule"][branches] = rules
+    nodes["threshold"][branches[~has_levels] if len(starts) else branches] = thresholds
+    nodes["threshold"][branches[has_levels]] = starts
+    for name, kind in SUMMARIES.items():
+        summaries[name] = array(name, kind, len(jumps))
+
+    values, baseline = array("values", "f8", len(jumps), None), array("baseline", "f8", None)
+    require(np.isfinite(values).all() and np.isfinite(baseline).all(), "a value is not finite")
+    require(0 < fields["divisor"] < np.inf, "the trees' divisor is not positive")
+    trees = Trees(roots, nodes, summaries, values, array("outputs", "i8", len(sizes)), level_sets)
+    return Model(trees, baseline, float(fields["divisor"]), LINKS[fields["link"]])
+
+
+def _bounds(sizes: Array, total: int, what: str) -> Array:
+    """Return where each of several runs starts, and then where the last one ends."""
+    is_sound = ((sizes > 0) & (sizes <= total)).all() and sizes.sum() == total
+    require(is_sound, f"the sizes of the {what} do not add up")
+    return np.append(0, np.cumsum(sizes))
+
+
+def _skeleton(sizes: Array, jumps: Array) -> tuple[Array, Array]:
+    """Return the roots and the branches, if the jumps make real trees."""
+    roots, branches = _bounds(sizes, len(jumps), "trees"), np.flatnonzero(jumps > 0)
+    counts = np.diff(np.searchsorted(branches, roots))
+    require(len(sizes) and (2 * counts + 1 == sizes).all(), "a tree has the wrong number of leaves")
+    left = branches + jumps[branches]
+    require((left < np.repeat(roots[1:] - 1, counts)).all(), "a node's child is outside its tree")
+    # There are as many children as nodes below roots, so if each has a parent then none has two.
+    is_reached = np.zeros(len(jumps), bool)
+    is_reached[roots[:-1]] = is_reached[left] = is_reached[1:][left] = True
+    require(is_reached.all(), "a node has no parent")
+    return roots, branches
+
+
+def _level_sets(sizes: Array, entries: Array) -> tuple[Array, Array]:
+    """Return the sets as `routing` lays them out, and where each starts."""
+    firsts = _bounds(sizes, len(entries), "level sets")[:-1]
+    rises = np.diff(entries >> 32, prepend=0) > 0
+    rises[firsts] = entries[firsts] > 0
+    require(rises.all() and (entries & LEVEL_MASK).all(), "a level set is out of order")
+    return np.insert(entries, firsts, sizes), firsts + np.arange(len(sizes))
+
+
+def check_model(model: Model, columns: Columns) -> None:
+    """Check that sound trees read only these columns, and write only the model's own scores."""
+    trees, scores = model.trees, len(model.baseline)
+    width = trees.values.shape[1]
+    require(
+        width and trees.outputs.min() >= 0 and trees.outputs.max() <= scores - width,
+        "a tree adds to a score that the model does not have",
+    )
+    takes_several = model.link in (links.IDENTITY, links.SOFTMAX)
+    require(scores == 1 or takes_several, "the link does not suit the number of scores")
+    last = trees.nodes["rule"].max() >> FLAG_BITS
+    require(last < columns.count, "a tree splits a column that the model does not have")
+    if columns.levels or len(trees.level_sets):
+        _check_levels(trees, columns)
+
+
+def _check_levels(trees: Trees, columns: Columns) -> None:
+    rules = trees.nodes["rule"]
+    has_levels = rules & CATEGORICAL > 0
+    require(
+        np.array_equal(
+            has_levels, columns.is_categorical[rules >> FLAG_BITS] & (trees.nodes["jump"] > 0)
+        ),
+        "a split and its column disagree on whether it is categorical",
+    )
+    splits, counts = np.flatnonzero(has_levels), np.zeros(columns.count, np.int64)
+    counts[list(columns.levels)] = [*map(len, columns.levels.values())]
+    starts = trees.nodes["threshold"][splits].astype(np.intp)
+    last = trees.level_sets[starts + trees.level_sets[starts]]
+    needed = (last >> 32 << LEVEL_BITS) + np.frexp(last & LEVEL_MASK)[1]
+    require((needed <= counts[rules[splits] >> FLAG_BITS]).all(), "a split has an unknown level")

@@ -1,0 +1,22 @@
+import json
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import ensembles
+from ensembles.io.archive import VERSION
+from tests.io.record import SAVED, models
+from tests.samples import outputs
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.model")), ids=lambda path: path.stem)
+def test_a_file_of_any_release_predicts_what_it_did(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    found = outputs(ensembles.load(path), pd.DataFrame(expected["rows"]))
+    assert_allclose(found, expected["outputs"], rtol=1e-12, atol=1e-12)
+
+
+def test_every_kind_has_a_file():
+    lacking = [name for name, *_ in models() if not (SAVED / f"{name}.v{VERSION}.model").exists()]
+    assert not lacking, "run `python -m tests.io.record`, and commit what it writes"
