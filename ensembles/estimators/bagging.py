@@ -50,6 +50,13 @@ from ensembles.model.predict import Model
 from ensembles.model.trees import Trees
 
 
+def _fit_to_bag(
+    member: Any, X: Any, y: Any, options: dict[str, Any], rows: Array, features: Array | None
+) -> Any:
+    """Every task takes the same `X`, so joblib sends it to a worker only once."""
+    return fit_to_rows(member, columns_of(X, features), y, options, rows)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class Member:
     """Declared apart, so that `estimator` is the first positional argument."""
@@ -150,7 +157,7 @@ class Bagging(Averaging, Member):
             member = seeded(self.estimator_, seed)
             rows, row_weights = self._bag_for(member, seed, weights)
             given = options | weighing(member, row_weights)
-            return delayed(fit_to_rows)(member, columns_of(X, features), labels, given, rows)
+            return delayed(_fit_to_bag)(member, X, labels, given, rows, features)
 
         self._others = self._others + run_tasks(self, map(task, seeds, drawn), len(seeds))
         self._features = self._features + drawn
@@ -188,7 +195,8 @@ class Bagging(Averaging, Member):
         method = caller if caller == "decision_function" else self._method
         options, X = routed(self, caller, params, "estimator", method), matched(self, X)
         tasks = (delayed(self._ask)(at, X, method, options) for at in range(len(self._others)))
-        answers = Parallel(self.n_jobs, prefer="threads", return_as="generator")(tasks)
+        # Each task holds the whole ensemble, which must not be sent to another process.
+        answers = Parallel(self.n_jobs, require="sharedmem", return_as="generator")(tasks)
         return sum(answers, np.zeros(1)) / len(self._others)
 
     def predict(self, X: Any, **params: Any) -> Array:

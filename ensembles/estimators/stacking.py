@@ -44,6 +44,11 @@ from ensembles.model import links
 METHODS = ("predict_proba", "decision_function", "predict")
 
 
+def _fit_fold(split: Split, classes: Any, method: str, *lesson: Any) -> Array:
+    """joblib sends `X` to a Dask worker only once if it is an argument in its own right."""
+    return fold_features(Lesson(*lesson), split, classes, method)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class Members:
     """Declared apart, so that these two come first, as positional arguments."""
@@ -144,7 +149,7 @@ class Stacking(Committee, Members):
     ) -> tuple[Array, list[Array]]:
         """Fit the members. Return the rows that folds tested, and each member's features there."""
         tasks = [
-            delayed(fold_features)(lesson, split, self._classes_for(lesson.member), method)
+            delayed(_fit_fold)(split, self._classes_for(lesson.member), method, *lesson)
             for lesson, method in zip(lessons, self.stack_method_, strict=True)
             for split in splits
         ]
