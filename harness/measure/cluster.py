@@ -43,7 +43,7 @@ def connect(address: str) -> Client:
 
 def check_installation(name: str, theirs: dict | Exception, peers: Iterable[str] = ()) -> None:
     if isinstance(theirs, Exception):
-        faults = [f"{type(theirs).__name__}: {theirs}"]
+        faults = [str(theirs)]
     else:
         faults = [
             f"{part} {theirs.get(part)} there, {version} here"

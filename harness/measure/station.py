@@ -46,7 +46,7 @@ def open_station(client: str, dask_worker: Any) -> None:
     multiprocessing.current_process().daemon = False
     # Dask's setting has done its work in this process, and in ours it would slow every allocation.
     os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
-    folder = Path(dask_worker.local_directory, client)
+    folder = Path(dask_worker.local_directory, f"ensembles-{client}")
     folder.mkdir(mode=0o700)
     _stations[client] = Station(str(dask_worker.name), folder, Worker(folder))
 
