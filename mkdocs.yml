@@ -108,6 +108,7 @@ nav:
       - Method: results/method.md
       - Datasets: results/datasets.md
       - Run it yourself: results/running.md
+      - On a cluster: results/cluster.md
   - Library:
       - Guide: library/guide.md
       - Differences: library/differences.md
