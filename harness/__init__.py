@@ -8,10 +8,15 @@ from harness.errors import InputError
 if TYPE_CHECKING:
     from harness.comparing.command import compare
     from harness.intake.prepared import prepare
+    from harness.serving.predictor import load
 
-__all__ = ["InputError", "compare", "prepare"]
+__all__ = ["InputError", "compare", "load", "prepare"]
 
-_HOMES = {"compare": "harness.comparing.command", "prepare": "harness.intake.prepared"}
+_HOMES = {
+    "compare": "harness.comparing.command",
+    "load": "harness.serving.predictor",
+    "prepare": "harness.intake.prepared",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -20,7 +20,13 @@ COMPARE_EXAMPLES = """examples:
   ensembles compare churn.csv --target Churn --latency 1ms
   ensembles compare sales.xlsx --target Revenue --time Date --drop Notes --budget 2min
 """
+PREDICT_EXAMPLES = """examples:
+  ensembles compare churn.csv --target Churn --save churn.model
+  ensembles predict churn.model new-customers.xlsx --out predictions.csv
+"""
+ENCODING_HELP = "default: UTF-8, UTF-16 or cp1252, as detected"
 SCHEDULER_HELP = "measure on the Dask cluster at this address, as tcp://10.0.0.1:8786"
+RESUMABLE = "Stopped. Finished cases are kept: the same command resumes."
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -39,6 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     add_bench(commands)
     add_compare(commands)
+    add_predict(commands)
     return parser
 
 
@@ -114,7 +121,7 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
     }.items():
         add(flag, action="append", default=[], metavar="COLUMN", help=f"{effect}; may be repeated")
     add("--sheet", metavar="NAME", help="default: the sheet that has the target")
-    add("--encoding", metavar="NAME", help="default: UTF-8, UTF-16 or cp1252, as detected")
+    add("--encoding", metavar="NAME", help=ENCODING_HELP)
 
     add = compare.add_argument_group("the run").add_argument
     add("--budget", default="60s", metavar="TIME", help="how long to take (default: 60s)")
@@ -123,8 +130,33 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
     add(
         "--out", type=Path, metavar="DIR", help="the run's folder (default: ensembles-results/FILE)"
     )
+    add("--save", type=Path, metavar="MODEL", help="refit the best model on all rows, and save it")
     add("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP)
     compare.set_defaults(command=run_compare)
+
+
+def add_predict(commands: argparse._SubParsersAction) -> None:
+    predict = commands.add_parser(
+        "predict",
+        help="predict each row of a table with a saved model",
+        description="Predict each row of a table with a model that `compare --save` wrote.",
+        epilog=PREDICT_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = predict.add_argument
+    add("model", type=Path, metavar="MODEL", help="the saved model")
+    add("table", type=Path, metavar="FILE", help="CSV, TSV, Excel or Parquet")
+    add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: print it)")
+    add("--sheet", metavar="NAME", help="default: the sheet that has the model's columns")
+    add("--encoding", metavar="NAME", help=ENCODING_HELP)
+    predict.set_defaults(command=run_predict, stopped="Stopped.")
+
+
+def run_predict(options: argparse.Namespace) -> int:
+    from harness.serving.command import predict
+
+    predict(options.model, options.table, options.out, options.sheet, options.encoding)
+    return 0
 
 
 def run_compare(options: argparse.Namespace) -> int:
@@ -138,7 +170,10 @@ def run_compare(options: argparse.Namespace) -> int:
     }
     comparison = compare(**given)
     print(json.dumps(comparison.to_dict(), indent=2) if options.json else comparison)
-    print(f"Report: {(options.out / REPORT).resolve()}", file=sys.stderr if options.json else None)
+    aside = sys.stderr if options.json else None
+    print(f"Report: {(options.out / REPORT).resolve()}", file=aside)
+    if options.save:
+        print(f"Model: {options.save.resolve()}", file=aside)
     return 0
 
 
@@ -165,5 +200,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        print("Stopped. Finished cases are kept: the same command resumes.", file=sys.stderr)
+        print(getattr(options, "stopped", RESUMABLE), file=sys.stderr)
         return INTERRUPTED

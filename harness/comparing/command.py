@@ -29,6 +29,7 @@ def compare(
     interpretable: bool = False,
     budget: str | float = 60,
     out: str | os.PathLike | None = None,
+    save: str | os.PathLike | None = None,
     scheduler: str | None = None,
     **choices: Any,
 ) -> "Comparison":
@@ -44,6 +45,7 @@ def compare(
         interpretable: Allow only the linear model and the readable tree.
         budget: The time to take, as `"2min"` or in seconds.
         out: A folder for the report and the cases. By default nothing is kept on disk.
+        save: A file for the recommended model, refitted on all rows. `harness.load` opens it.
         scheduler: The address of a Dask cluster to measure on. The table is sent to its workers.
         **choices: `task`, `group`, `time`, `drop`, `keep`, `categorical`, `sheet`, `encoding` and
             `seed`, like the command's flags of those names.
@@ -66,9 +68,10 @@ def compare(
     )
     with tempfile.TemporaryDirectory() as scratch, closing(open_workers(scheduler)) as workers:
         folder = Path(scratch, "run") if out is None else Path(out)
-        check_apart(table, folder)
+        model = None if save is None else Path(save)
+        check_apart(table, folder, model)
         workers.preload("harness.measure.fold")
         from harness.comparing.steps import conduct
 
-        session = Session(folder, Path(scratch), workers, deadline)
+        session = Session(folder, Path(scratch), workers, deadline, model)
         return conduct(table, choices | {"target": target}, baseline, question, session)

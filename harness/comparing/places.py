@@ -15,6 +15,7 @@ class Session(NamedTuple):
     scratch: Path
     workers: Workers
     deadline: float
+    save: Path | None = None
 
 
 def path_of(table: Any) -> Path | None:
@@ -27,7 +28,9 @@ def folder_name(table: Any) -> str:
     return re.sub(r"[^\w-]+", "-", stem).strip("-")[:80] or "table"
 
 
-def check_apart(table: Any, folder: Path) -> None:
-    path = path_of(table)
-    if path and path.resolve() in {(folder / name).resolve() for name in (CASES, INFO, REPORT)}:
+def check_apart(table: Any, folder: Path, model: Path | None) -> None:
+    path, results = path_of(table), {(folder / name).resolve() for name in (CASES, INFO, REPORT)}
+    if path and path.resolve() in results:
         raise InputError(f"the results would replace {path}. Choose another --out.")
+    if model and model.resolve() in {*results, folder.resolve(), path and path.resolve()}:
+        raise InputError(f"the model would replace {model}. Choose another --save.")

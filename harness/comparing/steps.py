@@ -27,6 +27,7 @@ from harness.results.layout import REPORT
 from harness.results.reading import Run
 from harness.results.store import open_store
 from harness.results.study import SUITE, Study
+from harness.serving.refitting import check_savable, refit_and_save
 
 MOST_TEST_ROWS = 30_000
 BAR = "{percentage:3.0f}% of the budget|{bar:20}|{postfix}"
@@ -45,7 +46,13 @@ def conduct(
     )
     plain = Dataset(**{each.name: getattr(data, each.name) for each in fields(Dataset)})
     source = Handed.over(folder_name(table), plain, session.scratch, session.workers)
-    return measure(study, source, plain, named, session)
+    if session.save:
+        check_savable(named or CONTENDERS["constant"], data, session.save)
+    comparison = measure(study, source, plain, named, session)
+    if session.save:
+        models = CONTENDERS | ({named.name: named} if named else {})
+        refit_and_save(models[comparison.recommended], data, session.save)
+    return comparison
 
 
 def measure(

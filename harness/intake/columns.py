@@ -1,6 +1,7 @@
 """What a column holds, and the recipe that reads the same column from other rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -9,7 +10,15 @@ from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.intake.dates import DateStyle, date_parts, learn_dates
-from harness.intake.labels import Cells, learn_labels, listed, read_labels, sample_of, strays_of
+from harness.intake.labels import (
+    Cells,
+    folded,
+    learn_labels,
+    listed,
+    read_labels,
+    sample_of,
+    strays_of,
+)
 from harness.intake.numbers import OTHER_MARK, NumberStyle, commonest_unit, evident_mark
 
 Kind = Literal["numeric", "categorical", "datetime", "dropped"]
@@ -31,9 +40,13 @@ class Reading:
     sentinel: float | None = None
     parts: tuple[str, ...] = ()
 
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {folded(level): code for code, level in enumerate(self.levels)}
+
     def values(self, cells: Cells) -> NDArray:
         if self.style is None:
-            return read_labels(cells, self.levels)
+            return read_labels(cells, self.codes)
         values = self.style.read(cells)
         return np.where(values == self.sentinel, np.nan, values)
 

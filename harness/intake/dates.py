@@ -1,8 +1,12 @@
 """Dates and times of day, read by one format for a whole column, as seconds since 1970."""
 
+import datetime as dt
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +41,10 @@ def seconds_of(moments: pd.Series | pd.DatetimeIndex) -> NDArray:
     return np.array((moments - pd.Timestamp(0, unit="s")) / pd.Timedelta(seconds=1), float)
 
 
-def calendar(seconds: NDArray) -> pd.DatetimeIndex:
+def calendar(seconds: Any) -> Any:
+    """An index for an array, and for one number a timestamp, which has the same attributes."""
+    if isinstance(seconds, float):
+        return pd.Timestamp(int(seconds), unit="s") if seconds == seconds else pd.NaT
     return pd.DatetimeIndex(seconds.astype("datetime64[s]"))
 
 
@@ -46,9 +53,23 @@ def dashed(day: str) -> str:
     return "-".join(number or word for number, word in PART.findall(WEEKDAY.sub("", day)))
 
 
-def read_days(days: Sequence[str], pattern: str) -> NDArray:
-    moments = pd.to_datetime(pd.Series(days, dtype=object), format=pattern, errors="coerce")
-    return seconds_of(moments.where(moments.dt.year.between(*YEARS)))
+@lru_cache(maxsize=1 << 16)
+def read_day(day: str, pattern: str) -> float:
+    # A sheet often holds real dates, which arrive in ISO order, among typed ones.
+    for each in (pattern, ISO):
+        with suppress(ValueError):
+            moment = dt.datetime.strptime(dashed(day), each).replace(tzinfo=dt.UTC)
+            if YEARS[0] <= moment.year <= YEARS[1]:
+                return moment.timestamp()
+    return np.nan
+
+
+def clock_seconds(number: Callable[[str], Any], starts: Callable[[str, str], Any]) -> Any:
+    """Add up the groups of CLOCK, which the two functions read for one text or for a column."""
+    hour, afternoon = number("hour"), starts("half", "p")
+    hour = hour + (afternoon | starts("half", "a")) * (hour % 12 + 12 * afternoon - hour)
+    offset = (1 - 2 * starts("sign", "-")) * (60 * number("hours") + number("minutes"))
+    return 60 * (60 * hour + number("minute") - offset) + number("second")
 
 
 def read_clock(parts: Cells) -> NDArray:
@@ -59,10 +80,7 @@ def read_clock(parts: Cells) -> NDArray:
     def starts(name: str, letter: str) -> NDArray:
         return pc.starts_with(pc.struct_field(parts, name), letter).fill_null(False).to_numpy()
 
-    hour, afternoon = number("hour"), starts("half", "p")
-    hour = np.where(afternoon | starts("half", "a"), hour % 12 + 12 * afternoon, hour)
-    offset = np.where(starts("sign", "-"), -1, 1) * (60 * number("hours") + number("minutes"))
-    return 60 * (60 * hour + number("minute") - offset) + number("second")
+    return clock_seconds(number, starts)
 
 
 @dataclass(frozen=True)
@@ -78,19 +96,27 @@ class DateStyle:
         order = (words[letter] for letter in re.findall("%(.)", self.pattern.lower()))
         return f"dates as {'-'.join(order)}"
 
+    @property
+    def layout(self) -> str:
+        return TIME_OF_DAY if self.pattern == NO_DAY else MOMENT
+
+    def value(self, text: str) -> float:
+        if not (match := re.match(self.layout, text.strip().lower(), re.ASCII)):
+            return np.nan
+        parts = match.groupdict("")
+        clock = clock_seconds(
+            lambda name: float(parts[name] or 0), lambda name, letter: parts[name][:1] == letter
+        )
+        return clock if self.pattern == NO_DAY else read_day(parts["day"], self.pattern) + clock
+
     def read(self, cells: Cells) -> NDArray:
         if pa.types.is_timestamp(cells.type):
             return seconds_of(pd.DatetimeIndex(cells.to_numpy()))
-        text = pc.utf8_lower(cells.cast(pa.string()))
-        parts = pc.extract_regex(text, TIME_OF_DAY if self.pattern == NO_DAY else MOMENT)
+        parts = pc.extract_regex(pc.utf8_lower(cells.cast(pa.string())), self.layout)
         if self.pattern == NO_DAY:
             return read_clock(parts)
-        texts, places = distinct(pc.struct_field(parts, "day"))
-        days = [dashed(text) for text in texts]
-        seconds = read_days(days, self.pattern)
-        # A sheet often holds real dates, which arrive in ISO order, among typed ones.
-        seconds = np.where(np.isnan(seconds), read_days(days, ISO), seconds)
-        return seconds[places] + read_clock(parts)
+        days, places = distinct(pc.struct_field(parts, "day"))
+        return np.array([read_day(day, self.pattern) for day in days])[places] + read_clock(parts)
 
 
 def count_dates(cells: Cells, pattern: str) -> int:
@@ -139,7 +165,7 @@ def day_or_month_first(name: str, cells: Cells, example: str, *patterns: str) ->
     )
 
 
-def date_parts(seconds: NDArray) -> dict[str, NDArray]:
+def date_parts(seconds: Any) -> dict[str, Any]:
     """What a model can use of a moment. The year has its fraction, and so carries any trend."""
     moments = calendar(seconds)
     parts = {
@@ -149,4 +175,6 @@ def date_parts(seconds: NDArray) -> dict[str, NDArray]:
         "weekday": moments.day_of_week + 1,
         "hour": seconds % DAY / 3_600,
     }
+    if isinstance(seconds, float):
+        return parts
     return {part: np.array(values, float) for part, values in parts.items()}

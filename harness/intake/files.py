@@ -1,10 +1,10 @@
-"""Opens a delimited text file, a workbook or a Parquet file as a `Sheet`. It only ever reads."""
+"""Opens a delimited text file, a workbook or a Parquet file as sheets. It only ever reads."""
 
 import csv
 import io
 import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median_high
@@ -16,31 +16,50 @@ from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from harness.errors import InputError
-from harness.intake.labels import find_name, folded, listed
-from harness.intake.sheet import Line, Sheet, check_shape
+from harness.intake.batches import batches
+from harness.intake.labels import cell_text, find_name, find_names, folded, listed
+from harness.intake.sheet import Line, Sheet, check_shape, rows_at_a_time
 
 MOST_BYTES = 2_000_000_000
 HEADER_WITHIN = 200
 SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 20_000
+DETECTED_BYTES, DETECTED_LINES = 1 << 20, 1_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 FORMATS = "Give a CSV, TSV, Excel or Parquet file."
 
 
-def read_file(path: Path, known: str, sheet: str | None, encoding: str | None) -> Sheet:
-    """The header is the first full row that holds the name `known`."""
+@dataclass(frozen=True)
+class Request:
+    """The header is the first full row that holds one of the names `known`.
+
+    With `in_batches`, rows come a few at a time, and one that holds any of `labels` is data.
+    """
+
+    known: Sequence[str]
+    sheet: str | None = None
+    encoding: str | None = None
+    in_batches: bool = False
+    labels: Collection[str] = ()
+
+
+def read_file(path: Path, request: Request) -> Iterator[Sheet]:
+    """The whole table as one sheet, or its batches."""
     try:
-        check_size(path.stat().st_size)
+        size = path.stat().st_size
         if not path.is_file():
             raise InputError(f"{path} is not a file. {FORMATS}")
+        if not request.in_batches:
+            check_size(size)
         with path.open("rb") as file:
             signature = file.read(4)
         if signature in (ZIP, OLD_EXCEL):
-            return read_workbook(path, known, sheet)
-        if sheet is not None:
+            yield from read_workbook(path, request)
+        elif request.sheet is not None:
             raise InputError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
-        return read_parquet(path) if signature == PARQUET else read_text(path, known, encoding)
+        else:
+            yield from (read_parquet if signature == PARQUET else read_text)(path, request)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}.") from None
     except (CalamineError, zipfile.BadZipFile, pa.ArrowException) as error:
@@ -55,56 +74,72 @@ def check_size(size: int) -> None:
         )
 
 
-def read_parquet(path: Path) -> Sheet:
+def read_parquet(path: Path, request: Request) -> Iterator[Sheet]:
     with parquet.ParquetFile(path) as file:
         about = file.metadata
-        check_shape(about.num_rows, about.num_columns)
-        check_size(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
-        table = file.read()
-    return Sheet.of(table.column_names, table.columns, "Parquet")
+        if request.in_batches and about.num_rows:
+            tables: Iterable[pa.Table] = map(
+                pa.table, file.iter_batches(rows_at_a_time(about.num_columns))
+            )
+        else:
+            check_shape(about.num_rows, about.num_columns)
+            groups = map(about.row_group, range(about.num_row_groups))
+            check_size(sum(group.total_byte_size for group in groups))
+            tables = [file.read()]
+        for table in tables:
+            yield Sheet.of(table.column_names, table.columns, "Parquet")
 
 
-def header_place(rows: Sequence[list[str]], known: str) -> int | None:
-    """A title or a note may hold the name too, but fills few cells."""
+def header_place(rows: Sequence[list[str]], known: Sequence[str]) -> int | None:
+    """A title or a note may hold a name too, but fills few cells."""
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    usual, key = median_high([*filter(None, filled)] or [0]), folded(known)
-    places = (at for at, row in enumerate(rows) if key in map(folded, row))
+    usual, keys = median_high([*filter(None, filled)] or [0]), set(map(folded, known))
+    places = (at for at, row in enumerate(rows) if not keys.isdisjoint(map(folded, row)))
     return next((at for at in places if filled[at] > usual / 2), None)
 
 
-def under_header(lines: Iterator[Line], known: str, origin: str) -> Sheet:
+def under_header(lines: Iterator[Line], request: Request, origin: str) -> Iterator[Sheet]:
     head = list(islice(lines, HEADER_WITHIN))
     rows = [row for _, row in head]
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError(f"the file is empty. {FORMATS}")
-    place = header_place(rows, known)
+    place = header_place(rows, request.known)
     if place is None:
         fullest = max(rows, key=lambda row: sum(map(bool, row)))
-        find_name(known, fullest)
+        find_names(request.known, fullest)
         place = rows.index(fullest)
-    return Sheet.from_lines(rows[place], chain(head[place + 1 :], lines), origin)
+    header, lines = rows[place], chain(head[place + 1 :], lines)
+    if request.in_batches:
+        yield from batches(header, lines, origin, request.labels)
+    else:
+        yield Sheet.from_lines(header, lines, origin)
 
 
-def read_text(path: Path, known: str, encoding: str | None) -> Sheet:
-    raw = path.read_bytes()
-    encoding = (
-        encoding
-        or chardet.detect(
-            raw, max_bytes=len(raw) or 1, prefer_superset=True, include_encodings=ENCODINGS
-        )["encoding"]
-    )
+def detected_encoding(path: Path) -> str | None:
+    """Judged by the start, and by the first later lines that are more than ASCII."""
+    with path.open("rb") as file:
+        raw = file.read(DETECTED_BYTES) + file.readline(DETECTED_BYTES)
+        raw += b"".join(islice((line for line in file if not line.isascii()), DETECTED_LINES))
+    return chardet.detect(
+        raw, max_bytes=len(raw) or 1, prefer_superset=True, include_encodings=ENCODINGS
+    )["encoding"]
+
+
+def read_text(path: Path, request: Request) -> Iterator[Sheet]:
+    encoding = request.encoding or detected_encoding(path)
     if encoding is None:
         raise InputError(f"{path} is not text. {FORMATS} If it is text, give its --encoding.")
     try:
-        text = io.TextIOWrapper(io.BytesIO(raw), encoding)
-        head = "".join(islice(text, SNIFFED_LINES))[:SNIFFED_CHARACTERS]
-        if "\0" in head:
-            raise InputError(f"{path} holds NUL bytes, so it is binary or damaged. {FORMATS}")
-        dialect = clevercsv.Sniffer().sniff(head, delimiters=list(SEPARATORS))
-        separator = (dialect and dialect.delimiter) or ","
-        text.seek(0)
-        origin = f"{encoding} text separated by {SEPARATORS[separator]}"
-        return replace(under_header(records(text, separator), known, origin), separator=separator)
+        with path.open(encoding=encoding) as text:
+            head = "".join(islice(text, SNIFFED_LINES))[:SNIFFED_CHARACTERS]
+            if "\0" in head:
+                raise InputError(f"{path} holds NUL bytes, so it is binary or damaged. {FORMATS}")
+            dialect = clevercsv.Sniffer().sniff(head, delimiters=list(SEPARATORS))
+            separator = (dialect and dialect.delimiter) or ","
+            text.seek(0)
+            origin = f"{encoding} text separated by {SEPARATORS[separator]}"
+            for sheet in under_header(records(text, separator), request, origin):
+                yield replace(sheet, separator=separator)
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
     except UnicodeError:
@@ -134,11 +169,7 @@ def swallows_rows(row: list[str], separator: str, extra_lines: int) -> bool:
     return counts == {len(row) - 1} and extra_lines + len(row) > 4
 
 
-def cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def read_workbook(path: Path, known: str, name: str | None) -> Sheet:
+def read_workbook(path: Path, request: Request) -> Iterator[Sheet]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_size(sum(member.file_size for member in archive.infolist()))
@@ -150,18 +181,21 @@ def read_workbook(path: Path, known: str, name: str | None) -> Sheet:
             rows = sheet.iter_rows() if sheet.height else ()
             return enumerate(([*map(cell_text, row)] for row in rows), start=1)
 
-        names = book.sheet_names if name is None else [find_name(name, book.sheet_names, "sheet")]
+        names = book.sheet_names
+        if request.sheet is not None:
+            names = [find_name(request.sheet, names, "sheet")]
         if len(names) > 1:
             heads = {each: [row for _, row in islice(lines(each), HEADER_WITHIN)] for each in names}
-            names = [sheet_with(known, heads)]
-        return under_header(lines(names[0]), known, f"the sheet {names[0]!r}")
+            names = [sheet_with(request.known, heads)]
+        yield from under_header(lines(names[0]), request, f"the sheet {names[0]!r}")
 
 
-def sheet_with(known: str, heads: dict[str, list[list[str]]]) -> str:
+def sheet_with(known: Sequence[str], heads: dict[str, list[list[str]]]) -> str:
     holders = [name for name, rows in heads.items() if header_place(rows, known) is not None]
     if len(holders) != 1:
         found = f"the sheets {listed(holders)} all have" if holders else "no sheet has"
         raise InputError(
-            f"{found} a column {known!r}. Give --sheet one of {listed(holders or heads, 12)}."
+            f"{found} a column {'among ' * (len(known) > 1)}{listed(known)}. "
+            f"Give --sheet one of {listed(holders or heads, 12)}."
         )
     return holders[0]

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +20,10 @@ MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>",
 NO_VALUE = MISSING | {"none", "nil", "missing", ".", "-", "--", "–", "—", "inf", "-inf"}
 INVISIBLE = dict.fromkeys(map(ord, "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"))
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+
+def cell_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def tidy(text: str) -> str:
@@ -56,6 +60,16 @@ def find_name(wanted: str, names: Sequence[str], what: str = "column") -> str:
     )
 
 
+def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The column that each of `wanted` means. All that are missing are named at once."""
+    exact, keys = set(names), set(map(folded, names))
+    if len(missing := [name for name in wanted if folded(name) not in keys]) > 1:
+        raise InputError(
+            f"there are no columns {listed(missing, 30)}. The columns are {listed(names, 12)}."
+        )
+    return [name if name in exact else find_name(name, names) for name in wanted]
+
+
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.integer]]:
     """The different texts, and each row's place among them."""
     encoded = pc.dictionary_encode(cells.cast(pa.large_string()).fill_null("").combine_chunks())
@@ -81,10 +95,9 @@ def learn_labels(cells: Cells) -> tuple[tuple[str, ...], NDArray]:
     return levels, np.array([codes.get(key, np.nan) for key in keys], float)[places]
 
 
-def read_labels(cells: Cells, levels: Sequence[str]) -> NDArray:
-    """A label that is not among the levels is missing."""
+def read_labels(cells: Cells, codes: Mapping[str, int]) -> NDArray:
+    """A label whose folded form has no code is missing."""
     texts, places = distinct(cells)
-    codes = {folded(level): code for code, level in enumerate(levels)}
     return np.array([codes.get(folded(text), np.nan) for text in texts], float)[places]
 
 

@@ -15,7 +15,8 @@ from harness.errors import InputError
 from harness.intake import structure
 from harness.intake.columns import Column, Reading, as_categories, read_column
 from harness.intake.dates import NO_DAY, DateStyle
-from harness.intake.files import read_file
+from harness.intake.encoding import encode_frame
+from harness.intake.files import Request, read_file
 from harness.intake.labels import find_name, listed
 from harness.intake.leaks import find_leaks
 from harness.intake.screening import screened, with_date_parts, without_placeholders
@@ -89,13 +90,7 @@ class Prepared(Dataset):
 
     def encode(self, frame: Any) -> NDArray:
         """New rows as an array like `X`, with each column found by name and read as before."""
-        sheet = Sheet.from_frame(frame)
-        features: dict[str, NDArray] = {}
-        for name, reading in self.readings.items():
-            if reading.kind != "dropped":
-                cells = sheet.columns[find_name(name, [*sheet.columns])]
-                features |= reading.features(name, reading.values(cells))
-        return np.column_stack(list(features.values()))
+        return encode_frame(self.readings, frame)
 
 
 def prepare(table: Any, target: str, **choices: Any) -> Prepared:
@@ -109,7 +104,7 @@ def prepare(table: Any, target: str, **choices: Any) -> Prepared:
     """
     given = Choices(str(target), **choices)
     if isinstance(table, str | os.PathLike):
-        sheet = read_file(Path(table), given.target, given.sheet, given.encoding)
+        (sheet,) = read_file(Path(table), Request([given.target], given.sheet, given.encoding))
     else:
         sheet = Sheet.from_frame(table)
     return Intake(sheet, given.spelled_as_in(sheet)).prepared()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
@@ -27,6 +27,7 @@ TOTAL = re.compile(
 )
 
 Line = tuple[int, list[str]]
+RowTest = Callable[[list[str]], bool]
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -36,6 +37,10 @@ def check_shape(rows: int, columns: int) -> None:
         )
     if rows * columns > MOST_CELLS:
         raise InputError(f"the table has over {MOST_CELLS:,} cells. Keep a sample of its rows.")
+
+
+def rows_at_a_time(width: int) -> int:
+    return max(1 + CELLS_AT_A_TIME // width, 200)
 
 
 def unique_names(headers: Iterable[str]) -> list[str]:
@@ -98,11 +103,9 @@ class Sheet:
         return cls.of(table.column_names, table.columns, "a data frame")
 
     @classmethod
-    def from_lines(cls, header: list[str], lines: Iterator[Line], origin: str) -> Self:
+    def from_rows(cls, header: list[str], rows: Iterator[list[str]], origin: str) -> Self:
         width, blocks = len(header), []
-        check_shape(0, width)
-        rows, at_a_time = data_rows(header, lines), 1 + CELLS_AT_A_TIME // width
-        while block := list(islice(rows, max(at_a_time, 200))):
+        while block := list(islice(rows, rows_at_a_time(width))):
             cells = pa.array(block, pa.list_(pa.string(), width)).flatten()
             by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()
             blocks.append((cells.take(by_column), len(block)))
@@ -111,10 +114,16 @@ class Sheet:
             pa.chunked_array([cells.slice(at * n, n) for cells, n in blocks], pa.string())
             for at in range(width)
         )
-        sheet = cls.of(header, columns, origin)
+        return cls.of(header, columns, origin)
+
+    @classmethod
+    def from_lines(cls, header: list[str], lines: Iterator[Line], origin: str) -> Self:
+        check_shape(0, len(header))
+        rows = (row for row in data_rows(header, lines) if is_filled(row))
+        sheet = cls.from_rows(header, rows, origin)
         named = zip(sheet.columns.items(), sheet.headers, strict=True)
         used = {name: cells for (name, cells), header in named if header or sample_of(cells, 5)}
-        return replace(sheet, columns=used).without_margins()
+        return replace(sheet, columns=used).without_units().without_footer()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -129,21 +138,27 @@ class Sheet:
     def row(self, at: int) -> list[str]:
         return [cells[at].as_py() for cells in self.columns.values()]
 
+    def take(self, rows: slice) -> Self:
+        return replace(self, columns={name: cells[rows] for name, cells in self.columns.items()})
+
     def without(self, at: int, what: str) -> Self:
         """Less its first row (`at` is 0) or its last (-1)."""
         shown = ", ".join(filter(None, self.row(at)))[:40]
-        return replace(
-            self,
-            columns={name: cells[:-1] if at else cells[1:] for name, cells in self.columns.items()},
-            warnings=(*self.warnings, f"Left out {what}: {shown!r}."),
-        )
+        rest = self.take(slice(-1) if at else slice(1, None))
+        return replace(rest, warnings=(*self.warnings, f"Left out {what}: {shown!r}."))
 
-    def without_margins(self) -> Self:
+    def without_units(self, is_data: RowTest = lambda row: False) -> Self:
+        has_units = len(self) > 2 and not is_data(self.row(0)) and self.starts_with_units()
+        return self.without(0, "a row of units or notes under the header") if has_units else self
+
+    def without_footer(self, is_data: RowTest = lambda row: False) -> Self:
         sheet = self
-        if len(sheet) > 2 and sheet.starts_with_units():
-            sheet = sheet.without(0, "a row of units or notes under the header")
         for _ in range(min(MOST_FOOTER_ROWS, len(sheet) - 3)):
-            if sheet.ends_with_note():
+            if not is_filled(sheet.row(-1)):
+                sheet = sheet.take(slice(-1))
+            elif is_data(sheet.row(-1)):
+                break
+            elif sheet.ends_with_note():
                 sheet = sheet.without(-1, "a note under the table")
             elif sheet.ends_with_totals():
                 sheet = sheet.without(-1, "a row of totals")
@@ -192,8 +207,12 @@ def is_lone(cells: Cells, at: int) -> bool:
     return bool(text.strip("0123456789.,-/: ")) and pc.sum(pc.equal(cells, text)).as_py() == 1
 
 
+def is_filled(row: list[str]) -> bool:
+    return any(map(str.strip, row))
+
+
 def data_rows(header: list[str], lines: Iterator[Line]) -> Iterator[list[str]]:
-    """Rows as wide as the header, less empty ones and repeats of the header."""
+    """Rows as wide as the header, less blank lines and repeats of the header."""
     width = len(header)
     for number, row in lines:
         if len(row) != width:
@@ -202,6 +221,8 @@ def data_rows(header: list[str], lines: Iterator[Line]) -> Iterator[list[str]]:
                     f"line {number:,} has {len(row):,} cells and the header {width:,}, leaving "
                     f"{extra[:30]!r} over. Put quotes around any value that holds the separator."
                 )
+            if not is_filled(row):
+                continue
             row = (row + [""] * width)[:width]  # noqa: PLW2901
-        if any(map(str.strip, row)) and row != header:
+        if row != header:
             yield row

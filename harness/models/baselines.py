@@ -60,6 +60,22 @@ def own_model(estimator: Any, data: Dataset) -> OwnModel:
     )
 
 
+@dataclass(eq=False, repr=False)
+class Labelled(Wrapper):
+    """Names the columns and levels of each array, for a user's model that takes frames."""
+
+    columns: tuple[str, ...]
+    categorical: tuple[int, ...]
+    levels: tuple[tuple[str, ...], ...]
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        self.fitted_ = clone(self.estimator).fit(self.prepared(X), y)
+        return self
+
+    def prepared(self, X: NDArray) -> Any:
+        return Dataset(X, X[:, 0], self.columns, self.categorical, levels=self.levels).labelled(X)
+
+
 def copy_of(model: Any, setup: Setup) -> Any:
     return clone(model)
 

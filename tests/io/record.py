@@ -4,16 +4,30 @@ Every later release must open these files, so none is ever written again.
 """
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import ensembles
+import harness
 from ensembles.io.archive import VERSION
+from harness.models.contenders import CONTENDERS
+from harness.serving.refitting import refit_and_save
+from tests.harness.compare.tables import customers
 from tests.samples import CLASSES, messy_frame, numbers, outputs, small, target_for
 
 SAVED = Path(__file__).with_name("saved")
+SERVED = SAVED / "served"
+# Between them these hold every class of the harness that a contender is made of.
+QUESTIONS = {
+    "linear": {"target": "Churn"},
+    "readable tree": {"target": "share"},
+    "gradient boosting": {"target": "Churn", "time": "joined"},
+    "AdaBoost": {"target": "Churn"},
+    "stacking": {"target": "share"},
+}
 
 
 def models():
@@ -28,14 +42,31 @@ def models():
     yield "blend", blend, data
 
 
-def record():
+def expect(path, frame, predict):
+    rows = json.loads(frame[:8].to_json(orient="records"))
+    expected = {"rows": rows, "outputs": predict(pd.DataFrame(rows)).tolist()}
+    path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
+
+
+def record_estimators():
     for name, model, (frame, signal) in models():
         if not (path := SAVED / f"{name}.v{VERSION}.model").exists():
             ensembles.save(model.fit(frame, target_for(model, signal)), path)
-            rows = json.loads(frame[:8].to_json(orient="records"))
-            expected = {"rows": rows, "outputs": outputs(model, pd.DataFrame(rows)).tolist()}
-            path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
+            expect(path, frame, partial(outputs, model))
+
+
+def record_predictors():
+    frame = customers(40).astype({"joined": str})
+    for name, question in QUESTIONS.items():
+        if not (path := SERVED / f"{name.replace(' ', '-')}.v{VERSION}.model").exists():
+            refit_and_save(CONTENDERS[name], harness.prepare(frame, **question), path)
+            expect(path, frame, partial(last_column, harness.load(path)))
+
+
+def last_column(predictor, rows):
+    return predictor.predict(rows).iloc[:, -1]
 
 
 if __name__ == "__main__":
-    record()
+    record_estimators()
+    record_predictors()

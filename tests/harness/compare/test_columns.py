@@ -105,7 +105,8 @@ def test_new_rows_are_read_as_the_old_were():
     new = frame[frame.balance == column_of(data, "balance")[0]].drop(columns="Churn")
     np.testing.assert_array_equal(data.encode(new.iloc[:, ::-1])[0], data.X[0])
     np.testing.assert_array_equal(data.encode(new.astype(str))[0], data.X[0])
-    assert np.isnan(data.encode(new.assign(city="Oslo"))[0, data.categorical[0]])
+    with pytest.warns(UserWarning, match="never saw: 'Oslo'"):
+        assert np.isnan(data.encode(new.assign(city="Oslo"))[0, data.categorical[0]])
 
 
 @pytest.mark.parametrize(

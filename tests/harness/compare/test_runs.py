@@ -43,7 +43,7 @@ def run(tmp_path_factory):
     frame.drop(columns="b").to_csv(path := folder / "=my table.csv", index=False)
     before, out = path.read_bytes(), folder / "ensembles-results" / "my-table"
     command = [sys.executable, "-m", "harness", "compare", path.name, "--target", "Y", "--json"]
-    command += ["--budget", "10min", "--max-size", "1MB"]
+    command += ["--budget", "10min", "--max-size", "1MB", "--save", "models/best"]
     source = {"PYTHONPATH": str(Path(harness.__file__).parents[1])}
     place = {"cwd": folder, "env": os.environ | source, "text": True}
     first = subprocess.Popen(command, stderr=subprocess.PIPE, **place)
@@ -58,6 +58,7 @@ def run(tmp_path_factory):
     assert path.read_bytes() == before
     return {
         "out": out,
+        "frame": frame,
         "json": json.loads(second.stdout),
         "stopped": stopped,
         "kept": kept,
@@ -94,6 +95,12 @@ def test_the_printed_code_builds_a_model(run, monkeypatch):
     exec(run["json"]["code"], names := {})
     data = names["data"]
     assert np.corrcoef(names["model"].predict(data.X), data.y)[0, 1] > 0.85
+
+
+def test_the_saved_model_is_the_recommended_one(run):
+    predictor, frame = harness.load(run["out"].parents[1] / "models/best"), run["frame"]
+    assert predictor.name == run["json"]["recommended"]
+    assert np.corrcoef(predictor.predict(frame).prediction, frame.y)[0, 1] > 0.85
 
 
 def test_the_users_words_stay_text(run, browser):

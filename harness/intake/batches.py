@@ -1,0 +1,45 @@
+"""Rows to predict, a few at a time, so that memory does not grow with the file.
+
+An answer is matched to its row by position alone. So a row is left out only on firmer grounds than
+a comparison needs, and an empty row among full ones keeps its place.
+"""
+
+from collections.abc import Collection, Iterator
+from itertools import islice, repeat
+
+from harness.intake.labels import folded
+from harness.intake.sheet import Line, Sheet, check_shape, data_rows, is_filled, rows_at_a_time
+
+
+def batches(
+    header: list[str], lines: Iterator[Line], origin: str, labels: Collection[str]
+) -> Iterator[Sheet]:
+    """At least one sheet, though it may have no rows. `labels` are the model's levels, folded."""
+
+    def is_data(row: list[str]) -> bool:
+        # One word alone is more likely an identifier with no values than a note.
+        return len(" ".join(row).split()) < 2 or any(folded(cell) in labels for cell in row)
+
+    check_shape(0, len(header))
+    rows, size = up_to_the_last_filled(data_rows(header, lines)), rows_at_a_time(len(header))
+    block, is_first = list(islice(rows, size)), True
+    while block or is_first:
+        following = list(islice(rows, size))
+        if len(following) < size:  # A footer must be seen whole, and beside rows of data.
+            block, following = block + following, []
+        sheet = Sheet.from_rows(header, iter(block), origin)
+        sheet = sheet.without_units(is_data) if is_first else sheet
+        yield sheet if following else sheet.without_footer(is_data)
+        block, is_first = following, False
+
+
+def up_to_the_last_filled(rows: Iterator[list[str]]) -> Iterator[list[str]]:
+    empty = 0
+    for row in rows:
+        if not is_filled(row):
+            empty += 1
+            continue
+        if empty:
+            yield from repeat([""] * len(row), empty)
+            empty = 0
+        yield row

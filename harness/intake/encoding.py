@@ -1,0 +1,103 @@
+"""New rows as features, by the readings that training settled on. Nothing is guessed again."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from harness.errors import InputError
+from harness.intake.columns import LEAST_NUMBER_SHARE, MOST_STRAY_WORDS, Reading
+from harness.intake.dates import date_parts
+from harness.intake.labels import NO_VALUE, Cells, cell_text, find_names, folded, listed, strays_of
+from harness.intake.sheet import Sheet, plain_type
+
+Readings = Mapping[str, Reading]
+
+
+def used(readings: Readings) -> dict[str, Reading]:
+    return {name: reading for name, reading in readings.items() if reading.kind != "dropped"}
+
+
+def encode_sheet(readings: Readings, sheet: Sheet) -> tuple[NDArray, dict[str, str]]:
+    """The features, and by column a note on any values that had to be read as missing."""
+    features, notes, wanted = list[NDArray](), {}, used(readings)
+    for name, found in zip(wanted, find_names([*wanted], [*sheet.columns]), strict=True):
+        if sheet.headers.count(found) > 1 and f"{name}.1" not in readings:
+            raise InputError(f"more than one column is named {found!r}. Rename or remove one.")
+        reading = wanted[name]
+        cells = readable(sheet.columns[found], reading)
+        values = reading.values(cells)
+        features += reading.features(name, values).values()
+        if strays := checked_strays(name, reading, cells, values):
+            what = "labels that training never saw: " * (reading.style is None) + listed(strays)
+            notes[name] = f"In {name!r}, read as missing {what}."
+    return np.column_stack(features), notes
+
+
+def readable(cells: Cells, reading: Reading) -> Cells:
+    """A frame may give a column another type than it had in training."""
+    is_moment = pa.types.is_timestamp(cells.type) and reading.kind != "datetime"
+    is_odd = is_moment or pa.types.is_dictionary(cells.type)
+    return plain_type(cells.cast(pa.string())) if is_odd else cells
+
+
+def checked_strays(name: str, reading: Reading, cells: Cells, values: NDArray) -> list[str]:
+    """More than training would have let pass mean that the column is written in another way."""
+    if not np.isnan(values).any():
+        return []
+    if reading.style and reading.sentinel is not None:  # That is missing too, but is no stray.
+        values = reading.style.read(cells)
+    strays = strays_of(cells, values)
+    if reading.style and len(strays) > MOST_STRAY_WORDS:
+        count = pc.sum(pc.is_in(cells.cast(pa.string()), pa.array(strays))).as_py()
+        read = np.isfinite(values).sum()
+        if read < LEAST_NUMBER_SHARE * (read + count):
+            raise InputError(
+                f"the model reads column {name!r} as {reading.style}, which {listed(strays, 3)} "
+                "are not. Write them as they were written in training."
+            )
+    return strays
+
+
+def encode_frame(readings: Readings, frame: Any) -> NDArray:
+    X, notes = encode_sheet(readings, Sheet.from_frame(frame))
+    for note in notes.values():
+        warnings.warn(note, stacklevel=3)
+    return X
+
+
+def encode_record(wanted: Readings, record: Mapping[Any, Any]) -> NDArray:
+    """What `encode_frame` would give for one row, without the milliseconds that a frame costs."""
+    try:
+        cells = [record[name] for name in wanted]
+    except KeyError:
+        named = {str(key): cell for key, cell in record.items()}
+        cells = [named[name] for name in find_names([*wanted], [*named])]
+    features: list[float] = []
+    for (name, reading), cell in zip(wanted.items(), cells, strict=True):
+        value = value_of(cell, reading)
+        if value != value and folded(str(cell)) not in NO_VALUE:
+            # Python keeps every different warning for ever, so this one leaves the value out.
+            warnings.warn(f"In {name!r}, read an unknown value as missing.", stacklevel=3)
+        if reading.kind == "datetime":
+            features += map(date_parts(value).__getitem__, reading.parts)
+        else:
+            features.append(math.nan if value == reading.sentinel else value)
+    return np.array([features], float)
+
+
+def value_of(cell: Any, reading: Reading) -> float:
+    if cell is None:
+        return math.nan
+    if reading.style is None:
+        return reading.codes.get(folded(cell_text(cell)), math.nan)
+    is_number = reading.kind == "numeric" and isinstance(cell, (float, int, Real, Decimal))
+    value = float(cell) if is_number else reading.style.value(cell_text(cell))
+    return value if math.isfinite(value) else math.nan
