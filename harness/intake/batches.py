@@ -4,11 +4,15 @@ An answer is matched to its row by position alone. So a row is left out only on 
 a comparison needs, and an empty row among full ones keeps its place.
 """
 
+import re
 from collections.abc import Collection, Iterator
 from itertools import islice, repeat
 
 from harness.intake.labels import folded
 from harness.intake.sheet import Line, Sheet, check_shape, data_rows, is_filled, rows_at_a_time
+
+# One word alone is more likely an identifier with no values than a note.
+BARE = re.compile(r"\s*+((?=\S*\w)\S++)?\s*")
 
 
 def batches(
@@ -17,8 +21,7 @@ def batches(
     """At least one sheet, though it may have no rows. `labels` are the model's levels, folded."""
 
     def is_data(row: list[str]) -> bool:
-        # One word alone is more likely an identifier with no values than a note.
-        return len(" ".join(row).split()) < 2 or any(folded(cell) in labels for cell in row)
+        return bool(BARE.fullmatch(" ".join(row))) or any(folded(cell) in labels for cell in row)
 
     check_shape(0, len(header))
     rows, size = up_to_the_last_filled(data_rows(header, lines)), rows_at_a_time(len(header))

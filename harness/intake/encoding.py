@@ -14,8 +14,18 @@ from numpy.typing import NDArray
 
 from harness.errors import InputError
 from harness.intake.columns import LEAST_NUMBER_SHARE, MOST_STRAY_WORDS, Reading
-from harness.intake.dates import date_parts
-from harness.intake.labels import NO_VALUE, Cells, cell_text, find_names, folded, listed, strays_of
+from harness.intake.dates import SWAPPED, DateStyle, date_parts
+from harness.intake.labels import (
+    NO_VALUE,
+    Cells,
+    cell_text,
+    find_names,
+    folded,
+    listed,
+    sample_of,
+    strays_of,
+)
+from harness.intake.numbers import NumberStyle, evident_mark
 from harness.intake.sheet import Sheet, plain_type
 
 Readings = Mapping[str, Reading]
@@ -49,21 +59,34 @@ def readable(cells: Cells, reading: Reading) -> Cells:
 
 
 def checked_strays(name: str, reading: Reading, cells: Cells, values: NDArray) -> list[str]:
-    """More than training would have let pass mean that the column is written in another way."""
+    """The texts that gave no value, unless they show the column to be written in another way."""
     if not np.isnan(values).any():
         return []
-    if reading.style and reading.sentinel is not None:  # That is missing too, but is no stray.
-        values = reading.style.read(cells)
-    strays = strays_of(cells, values)
-    if reading.style and len(strays) > MOST_STRAY_WORDS:
-        count = pc.sum(pc.is_in(cells.cast(pa.string()), pa.array(strays))).as_py()
-        read = np.isfinite(values).sum()
-        if read < LEAST_NUMBER_SHARE * (read + count):
-            raise InputError(
-                f"the model reads column {name!r} as {reading.style}, which {listed(strays, 3)} "
-                "are not. Write them as they were written in training."
-            )
+    if (style := reading.style) is None:
+        return strays_of(cells, values)
+    if reading.sentinel is not None:  # That is missing too, but is no stray.
+        values = style.read(cells)
+    strays, texts = strays_of(cells, values), cells.cast(pa.string())
+    if strays and (are_many(strays, texts, values) or show_a_twin(strays, texts, style)):
+        raise InputError(
+            f"the model reads column {name!r} as {style}, which does not fit {listed(strays, 3)}. "
+            "Write the column as it was written in training."
+        )
     return strays
+
+
+def are_many(strays: list[str], texts: Cells, values: NDArray) -> bool:
+    """More than training would have let pass."""
+    count, read = pc.sum(pc.is_in(texts, pa.array(strays))).as_py(), np.isfinite(values).sum()
+    return len(strays) > MOST_STRAY_WORDS and read < LEAST_NUMBER_SHARE * (read + count)
+
+
+def show_a_twin(strays: list[str], texts: Cells, style: NumberStyle | DateStyle) -> bool:
+    """With the other decimal mark or order of day and month, the cells that were read are wrong."""
+    if isinstance(style, NumberStyle):
+        return evident_mark(sample_of(texts)) not in (None, style.mark)
+    twins = [pair[pair[0] == style.pattern] for pair in SWAPPED.items() if style.pattern in pair]
+    return any(np.isfinite(DateStyle(twin).value(text)) for twin in twins for text in strays)
 
 
 def encode_frame(readings: Readings, frame: Any) -> NDArray:

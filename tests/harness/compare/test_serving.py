@@ -78,6 +78,8 @@ def test_a_file_is_read_by_the_conventions_of_training(tmp_path, monkeypatch):
     NEW[:2].assign(joined=pd.to_datetime(["2021-02-11", "2021-11-02"])).to_csv("new.csv", **style)
     assert main(["predict", "model", "new.csv", "--out", "out.csv"]) == 0
     assert pd.read_csv("out.csv").prediction.tolist() == [False, True]
+    with pytest.raises(harness.InputError, match="'13/02/2021'"):
+        harness.load("model").predict(NEW[:2].assign(joined=["01/02/2021", "13/02/2021"]))
 
 
 @pytest.mark.parametrize("name", [*ESSENTIAL, *OPTIONAL])
@@ -184,6 +186,7 @@ def test_unknown_values_are_missing_and_named(predict):
         ("a,b\n1,2\n", "no columns 'joined', 'city'"),
         (as_text(pd.concat([NEW, NEW.kids], axis=1)), "more than one column is named 'kids'"),
         (as_text(NEW, sep=";", decimal=","), "reads column 'balance' as numbers"),
+        (as_text(NEW.assign(share=["4,74", *["112,923"] * 29])), "does not fit '4,74'"),
         (as_text(NEW, date_format="%d/%m/%Y"), "as dates as year-month-day"),
     ],
     ids=lambda text: text[:25],
@@ -219,7 +222,7 @@ DATES = ["3/4/2021", "31.12.1969 11:59 PM", "2024-02-29T10:30+05:30", "30/2/2021
     ("reading", "cells"),
     [
         (Reading("numeric", "", NumberStyle(",", "€"), sentinel=-999.0), NUMBERS),
-        (Reading("numeric", "", NumberStyle(".", "%")), NUMBERS),
+        (Reading("numeric", "", NumberStyle(".", "%")), ["1,234.5", *NUMBERS[2:]]),
         (Reading("numeric", "", NumberStyle(",")), [1.234, 2, np.inf, np.nan]),
         (Reading("categorical", "", levels=("None", "a b", "1")), [" A  b", "none", None, "1.0"]),
         (Reading("categorical", "", levels=("1", "2.5")), [1.0, 2.5, 3, np.nan]),
@@ -251,18 +254,32 @@ SERVICE = """
 import json, sys
 import pandas as pd
 from numba.core.event import install_recorder
-import harness
+import ensembles, harness
 
-predictor, rows = harness.load(sys.argv[1]), json.loads(sys.argv[2])
+path, rows = sys.argv[1], pd.DataFrame(json.loads(sys.argv[2]))
+{start}
 with install_recorder("numba:compiler_lock") as compiler:
-    predictor.predict(rows[0])
-    for copies in (1, 10, 1000):
-        predictor.predict(pd.DataFrame(rows * copies))
+    for size in (1, 100, 10_000):
+        model.predict(rows.sample(size, replace=True))
 assert not compiler.buffer, "a request waited for a kernel"
+"""
+LIBRARY_START = """
+model = ensembles.load(path)
+model.predict(rows[:1])
+model.predict(rows.sample(4096, replace=True))
 """
 
 
-def test_after_loading_no_request_waits_for_a_kernel(model):
+@pytest.mark.parametrize(
+    ("path", "start"),
+    [
+        (SERVED / "AdaBoost.v1.model", "model = harness.load(path)"),
+        (SAVED / "StackingClassifier.v1.model", LIBRARY_START),
+    ],
+    ids=["harness", "library"],
+)
+def test_after_the_manuals_start_no_request_waits_for_a_kernel(path, start):
+    rows = json.dumps(json.loads(path.with_suffix(".json").read_text())["rows"])
     source = {"PYTHONPATH": str(Path(harness.__file__).parents[1])}
-    command = [sys.executable, "-c", SERVICE, model, NEW.astype(str).to_json(orient="records")]
+    command = [sys.executable, "-c", SERVICE.format(start=start), path, rows]
     subprocess.run(command, check=True, env=os.environ | source)
