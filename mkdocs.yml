@@ -111,6 +111,8 @@ nav:
       - On a cluster: results/cluster.md
   - Library:
       - Guide: library/guide.md
+      - Saving and serving: library/saving.md
+      - File format: library/format.md
       - Differences: library/differences.md
       - API: library/api.md
       - Development: library/development.md

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -6,6 +7,8 @@ from numpy.testing import assert_allclose
 
 import ensembles
 from ensembles.io.archive import VERSION
+from ensembles.io.kinds import PARTS
+from ensembles.io.schema import FIELDS
 from tests.io.record import SAVED, models
 from tests.samples import outputs
 
@@ -20,3 +23,10 @@ def test_a_file_of_any_release_predicts_what_it_did(path):
 def test_every_kind_has_a_file():
     lacking = [name for name, *_ in models() if not (SAVED / f"{name}.v{VERSION}.model").exists()]
     assert not lacking, "run `python -m tests.io.record`, and commit what it writes"
+
+
+def test_the_manual_names_every_kind_and_field():
+    page = (Path(__file__).parents[2] / "docs/library/format.md").read_text("utf-8")
+    kinds = [kind.name.removeprefix("sklearn.") for kind in PARTS]
+    fields = [name for table in FIELDS.values() for name in table]
+    assert [name for name in kinds + fields if f"`{name}`" not in page] == []
