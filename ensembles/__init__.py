@@ -1,6 +1,7 @@
 """Trees and their ensembles, with scikit-learn's interface and a Numba core."""
 
 from ensembles.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ensembles.estimators.autoboost import AutoBoostClassifier, AutoBoostRegressor
 from ensembles.estimators.bagging import BaggingClassifier, BaggingRegressor
 from ensembles.estimators.bias_variance import bias_variance
 from ensembles.estimators.brownboost import BrownBoostClassifier
@@ -16,15 +17,19 @@ from ensembles.estimators.gradient_boosting import (
 )
 from ensembles.estimators.logitboost import LogitBoostClassifier
 from ensembles.estimators.rusboost import RUSBoostClassifier
+from ensembles.estimators.shap import shap_values
 from ensembles.estimators.stacking import StackingClassifier, StackingRegressor
 from ensembles.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from ensembles.estimators.voting import VotingClassifier, VotingRegressor
 from ensembles.explain.text import export_text
+from ensembles.io.onnx import to_onnx
 from ensembles.io.saving import load, save
 
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "AutoBoostClassifier",
+    "AutoBoostRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
     "BrownBoostClassifier",
@@ -46,4 +51,6 @@ __all__ = [
     "export_text",
     "load",
     "save",
+    "shap_values",
+    "to_onnx",
 ]

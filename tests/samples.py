@@ -29,7 +29,7 @@ def small(kind, **parameters):
         ]
         own = {"voting": "soft"} if name == "VotingClassifier" else {}
         return kind(members, **own | parameters)
-    own = {} if name.startswith("DecisionTree") else {"n_estimators": 8}
+    own = {} if name.startswith(("DecisionTree", "AutoBoost")) else {"n_estimators": 8}
     if name.startswith("GradientBoosting"):
         own["learning_rate"] = 0.5
     return kind(**{"random_state": 0} | own | parameters)

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import r2_score
+from sklearn.utils import Bunch
 
-from ensembles.estimators.bags import Bags, Predictor
+from ensembles.estimators.bags import SECONDS_PER_ROW, Bags, Predictor
 from ensembles.estimators.base import Classifier, Ensemble, Sample
 from ensembles.estimators.parameters import check_warm_size, count_of
+from ensembles.explain.importance import rises_in_loss
 from ensembles.learn.forest import grow_forest
 from ensembles.learn.workspace import Problem
 from ensembles.machine.compiling import Array
+from ensembles.machine.threads import in_parallel
 from ensembles.model.predict import Model
 from ensembles.model.trees import Trees, join
 
@@ -93,16 +96,48 @@ class Averaging(Ensemble):
         if len(seeds):
             with self._progress(len(seeds)) as advance:
                 parts.append(grow_forest(problem, seeds, draw, self.n_jobs, advance))
-        return parts[0] if len(parts) == 1 else join(parts)
+        return join(parts)
+
+    def _tree_model(self, member: int) -> Model:
+        return replace(
+            self._model, trees=self._model.trees.between(member, member + 1), divisor=1.0
+        )
+
+    def _tree_predictor(self, X: Any, sample: Sample) -> Predictor:
+        table = sample.table if sample.is_kept.all() else self._table(X)
+        return lambda member, rows: self._tree_model(member).predict(table[rows], 1)
+
+    def oob_importances(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """Given the training data again, find what each column is worth on out-of-bag rows.
+
+        A column's importance to a tree is the rise in its squared error, or its Brier score, when
+        that column is shuffled among the rows that the tree left out. The result has `importances`
+        as [column, tree], and their `importances_mean` and `importances_std` over the trees.
+        """
+        table, seeds = self._table(X), self._member_seeds
+        if self._model is None or not self._bags.replace:
+            raise ValueError("oob_importances needs this library's trees, and bootstrap=True.")
+        if table.shape[0] != len(self._bags.is_kept):
+            raise ValueError(
+                f"oob_importances needs the {len(self._bags.is_kept)} rows of training, in their "
+                f"order. X has {table.shape[0]}."
+            )
+        truth, weights = self._targets(y, sample_weight, table.shape[0], is_known=True)
+        if isinstance(self, Classifier):
+            pairs = zip(truth.T, self._classes, strict=True)
+            truth = np.hstack([codes[:, None] == np.arange(len(known)) for codes, known in pairs])
+
+        def rises(member: int) -> Array:
+            rows, tree = self._bags.left_out(seeds[member]), self._tree_model(member)
+            rows = rows[self._bags.is_kept[rows]]
+            return rises_in_loss(tree, table[rows], truth[rows], weights[rows], seeds[member])
+
+        seconds = len(seeds) * np.prod(table.shape) * SECONDS_PER_ROW
+        each = np.column_stack(in_parallel(rises, len(seeds), self.n_jobs, seconds))
+        return Bunch(importances=each, importances_mean=each.mean(1), importances_std=each.std(1))
 
     def _score_trees_out_of_bag(self, model: Model, X: Any, sample: Sample) -> None:
-        table = self._table(X) if self.oob_score and not sample.is_kept.all() else sample.table
-
-        def predict(member: int, rows: Array) -> Array:
-            tree = model.trees.between(member, member + 1)
-            return replace(model, trees=tree, divisor=1.0).predict(table[rows], 1)
-
-        self._score_out_of_bag(sample.targets, predict, self.n_jobs)
+        self._score_out_of_bag(sample.targets, self._tree_predictor(X, sample), self.n_jobs)
 
     def _score_out_of_bag(self, targets: Array, predict: Predictor, n_jobs: int | None) -> None:
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")

@@ -61,7 +61,7 @@ def all_or_nothing(fit: Method) -> Method:
         self._check_parameters()
         before = dict(vars(self))
         try:
-            self._forget("_members")
+            self._forget("_members", "_spread")
             if not getattr(self, "warm_start", False):
                 self._forget("_columns", *(name for name in before if name.endswith("_")))
             return fit(self, *arguments, **options)

@@ -5,10 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 
 from ensembles.estimators.averaging import Averaging
-from ensembles.estimators.base import Classifier, Regressor, all_or_nothing
+from ensembles.estimators.base import Classifier, Sample, all_or_nothing
+from ensembles.estimators.columns import Encoded
 from ensembles.estimators.parameters import RULES, Rule, one_of
+from ensembles.estimators.quantiles import QuantileRegressor
 from ensembles.estimators.shaping import TreeModel
 from ensembles.estimators.targets import balancing_weights
 from ensembles.estimators.tree import (
@@ -22,6 +25,8 @@ from ensembles.estimators.tree import (
 from ensembles.learn.workspace import COARSE, RANDOM
 from ensembles.machine.compiling import Array
 from ensembles.model.trees import join
+
+FOLDS = 5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -54,6 +59,8 @@ class Forest(Averaging, TreeModel):
 
         self._model = self._mean_of(self._grow(old, problem, seeds, draw))
         self._score_trees_out_of_bag(self._model, X, sample)
+        if isinstance(self, ForestRegressor) and self.quantiles:
+            self._learn_spread(sample, self._held_out_predictions(X, sample))
         return self
 
     @property
@@ -88,7 +95,7 @@ class Forest(Averaging, TreeModel):
         self._model = self._mean_of(join([member._trees for member in members]))
         seeds = [member.random_state for member in members]
         self._member_seeds = [seed if isinstance(seed, int) else 0 for seed in seeds]
-        self._forget("_members")
+        self._forget("_members", "_spread")
 
     def apply(self, X: Any) -> Array:
         """Return the node at which each row ends in each tree."""
@@ -130,7 +137,7 @@ class ForestClassifier(Forest, Classifier):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ForestRegressor(Forest, Regressor):
+class ForestRegressor(Forest, QuantileRegressor):
     """What forests of regressors share.
 
     Args:
@@ -141,6 +148,20 @@ class ForestRegressor(Forest, Regressor):
     max_features: int | float | str | None = 1.0
 
     _rules: ClassVar[dict[str, Rule]] = NUMBER_CRITERIA
+
+    def _held_out_predictions(self, X: Any, sample: Sample) -> Array:
+        """Predict each row by trees that did not learn it: these, or else those of five folds."""
+        if self.bootstrap:
+            seeds, predict = self._member_seeds, self._tree_predictor(X, sample)
+            means = self._bags.out_of_bag_means(seeds, predict, self.n_outputs_, self.n_jobs)
+            return means[sample.is_kept]
+        means, given = np.full(sample.targets.shape, np.nan), Encoded(self._columns, sample.table)
+        forest = clone(self).set_params(quantiles=False, warm_start=False, verbose=0)
+        folds = np.random.default_rng(self._seeds(1)).permutation(len(means)) % FOLDS
+        for is_held in (folds == fold for fold in np.unique(folds) if folds.any()):
+            forest.fit(given, sample.targets, sample.weights * ~is_held)
+            means[is_held] = forest._model.predict(sample.table[is_held], self.n_jobs)
+        return means
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

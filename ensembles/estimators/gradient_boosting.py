@@ -1,6 +1,5 @@
 """Gradient boosting on histograms."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -17,6 +16,8 @@ from ensembles.estimators.base import (
     all_or_nothing,
     flattened,
 )
+from ensembles.estimators.constraints import interactions_of
+from ensembles.estimators.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
 from ensembles.estimators.members import (
     check_weights,
     fit_member,
@@ -27,7 +28,6 @@ from ensembles.estimators.members import (
     weighing,
 )
 from ensembles.estimators.parameters import (
-    FUNCTION,
     NONE,
     NOT_NEGATIVE,
     Rule,
@@ -36,10 +36,9 @@ from ensembles.estimators.parameters import (
     one_of,
 )
 from ensembles.estimators.shaping import TreeModel, importances
-from ensembles.estimators.targets import check_counts
 from ensembles.estimators.tree import DecisionTree, DecisionTreeRegressor, tree_like
-from ensembles.learn.boosting import MOST_ROUNDS, Booster, Examples, Recipe, boosting
-from ensembles.learn.losses import Loss, classification_loss, regression_loss
+from ensembles.learn.boosting import MOST_ROUNDS, Booster, Examples, Recipe, bins_for, boosting
+from ensembles.learn.losses import Loss
 from ensembles.learn.state import IN_BAG, OUT_OF_BAG, VALIDATION
 from ensembles.learn.stopping import has_stalled, held_out
 from ensembles.machine.compiling import Array
@@ -127,7 +126,8 @@ class GradientBoosting(TreeModel, Ensemble):
         scores = self._first_scores(samples, [X, X_val])
         if is_warm:
             scores = self._resumed(recipe.loss, examples, scores)
-        with boosting(examples, scores, recipe, self.n_jobs) as booster:
+        data = bins_for(examples, int(self.max_bins), self.n_jobs)
+        with boosting(examples, data, scores, recipe, self.n_jobs) as booster:
             self._boost(
                 booster, [self._trees] if is_warm else [], seeds[len(self._losses) :], monitor
             )
@@ -137,7 +137,9 @@ class GradientBoosting(TreeModel, Ensemble):
         if self._init is None:
             return self._baseline[None]
         pairs = zip(inputs, samples, strict=False)
-        return np.concatenate([self._start(X)[sample.is_kept] for X, sample in pairs])
+        return np.concatenate(
+            [self._start(X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
+        )
 
     def _resumed(self, loss: Loss, examples: Examples, first_scores: Array) -> Array:
         """Add the trees of earlier fits to the first scores."""
@@ -159,7 +161,7 @@ class GradientBoosting(TreeModel, Ensemble):
         return Examples(table, self._columns.is_categorical, targets, weights, is_validation)
 
     def _recipe(self, examples: Examples) -> Recipe:
-        is_training, loss = ~examples.is_validation, self._checked_loss(examples)
+        is_training, loss = ~examples.is_validation, checked_loss(self, examples)
         limits = self._limits(int(is_training.sum()), self.n_features_in_)
         weights = examples.weights[is_training]
         if limits.min_weight_fraction and weights.min() == weights.max():
@@ -170,27 +172,8 @@ class GradientBoosting(TreeModel, Ensemble):
             )
         self.max_features_, self.n_trees_per_iteration_ = limits.features_per_split, loss.outputs
         rate, penalty = float(self.learning_rate), float(self.l2_regularization)
-        subsample, bins = float(self.subsample), int(self.max_bins)
-        return Recipe(loss, limits, self._interactions(), rate, penalty, subsample, bins)
-
-    def _checked_loss(self, examples: Examples) -> Loss:
-        raise NotImplementedError
-
-    def _interactions(self) -> Array:
-        """Return a [group, column] mask, which has no groups if there is no constraint."""
-        given, count = self.interaction_cst, self.n_features_in_
-        if given is None:
-            return np.zeros((0, count), bool)
-        if isinstance(given, str):
-            size = min(count, 2 if given == "pairwise" else 1)
-            given = list(itertools.combinations(range(count), size))
-        groups = np.zeros((len(given) + 1, count), bool)
-        for group, keys in zip(groups, given, strict=False):
-            if isinstance(keys, str) or not np.iterable(keys):
-                raise ValueError(f"interaction_cst must hold groups of columns, not {keys!r}.")
-            group[[self._columns.position(key, "interaction_cst") for key in keys]] = True
-        groups[-1] = ~groups.any(axis=0)
-        return groups
+        interactions = interactions_of(self.interaction_cst, self._columns)
+        return Recipe(loss, limits, interactions, rate, penalty, float(self.subsample))
 
     def _begin(self, loss: Loss, examples: Examples, X: Any, y: Any, input_rows: Array) -> None:
         """Choose where scores start."""
@@ -216,12 +199,17 @@ class GradientBoosting(TreeModel, Ensemble):
             clone(self.init, safe=False), rows_of(X, rows), np.ravel(y)[rows], options
         )
 
-    def _start(self, X: Any) -> Any:
+    def _start(self, X: Any, row_count: int) -> Any:
         """Return the scores that the initial estimator gives, or None if there is none."""
         if self._init is None:
             return None
         outputs = member_outputs(self._init, matched(self, X), self._member_classes)
-        return dense(self._scale.scores_for(outputs))
+        scores = dense(self._scale.scores_for(outputs))
+        if scores.shape != (row_count, len(self._baseline)):
+            raise ValueError(
+                f"init gave predictions of shape {outputs.shape} for {row_count} rows."
+            )
+        return scores
 
     def _boost(
         self,
@@ -275,12 +263,14 @@ class GradientBoosting(TreeModel, Ensemble):
 
     def _outputs(self, X: Any, link: int | None = None) -> Array:
         table = self._table(X)
-        start = None if self._init is None else self._start(X)
+        start = None if self._init is None else self._start(X, table.shape[0])
         return self._model.predict(table, self.n_jobs, start, link)
 
     def _staged_outputs(self, X: Any, link: int | None = None) -> Iterator[Array]:
         table, per_round = self._table(X), self.n_trees_per_iteration_
-        return self._model.stages(table, per_round, self.n_jobs, self._start(X), link)
+        return self._model.stages(
+            table, per_round, self.n_jobs, self._start(X, table.shape[0]), link
+        )
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield what `predict` would give after each round."""
@@ -331,17 +321,9 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
     class_weight: Any = None
 
     _rules: ClassVar[dict[str, Rule]] = {
-        "loss": (one_of("log_loss", "exponential"), FUNCTION),
+        "loss": CLASS_LOSSES,
         "init": (NONE, one_of("zero"), has_methods("fit", "predict_proba")),
     }
-
-    def _checked_loss(self, examples: Examples) -> Loss:
-        if np.ptp(examples.targets[~examples.is_validation]) == 0:
-            raise ValueError(
-                "y contains 1 class among the rows that have weight, "
-                "but boosting needs at least 2 classes."
-            )
-        return classification_loss(self.loss, self.n_classes_)
 
     def decision_function(self, X: Any) -> Array:
         """Return the raw scores: one for two classes, and otherwise one for each class."""
@@ -374,19 +356,9 @@ class GradientBoostingRegressor(GradientBoosting, Regressor):
     alpha: float = 0.9
 
     _rules: ClassVar[dict[str, Rule]] = {
-        "loss": (
-            one_of("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma"),
-            FUNCTION,
-        ),
+        "loss": NUMBER_LOSSES,
         "init": (NONE, one_of("zero"), has_methods("fit", "predict")),
     }
-
-    def _checked_loss(self, examples: Examples) -> Loss:
-        if self.loss == "poisson":
-            check_counts(examples.targets, "loss='poisson'")
-        if self.loss == "gamma" and examples.targets.min() <= 0:
-            raise ValueError("loss='gamma' needs a target y whose every value is positive.")
-        return regression_loss(self.loss, float(self.alpha))
 
     def apply(self, X: Any) -> Array:
         """Return the node at which each row ends, as [row, round]."""

@@ -112,6 +112,8 @@ RULES: dict[str, Rule] = {
     ),
     "oob_score": (BOOLEAN, FUNCTION),
     "passthrough": (BOOLEAN,),
+    "quantiles": (BOOLEAN,),
+    "time_limit": (NONE, real("(0, inf)")),
     "random_state": (NONE, whole(0, 2**32 - 1), kind("a RandomState", np.random.RandomState)),
     "sampling_ratio": (real("(0, 1]"),),
     "splitter": (one_of("best", "random"),),

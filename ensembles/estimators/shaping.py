@@ -1,7 +1,6 @@
 """The parameters that shape a tree, and what every model made of `Trees` can tell."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ensembles.estimators.base import Classifier, Estimator, Sample, Seed
+from ensembles.estimators.constraints import directions_of
 from ensembles.estimators.parameters import count_of
 from ensembles.estimators.targets import check_counts
 from ensembles.estimators.tree_view import paths_to
@@ -76,7 +76,7 @@ class TreeModel(Estimator):
             min_decrease=float(self.min_impurity_decrease),
             ccp_alpha=float(self.ccp_alpha),
             features_per_split=self._features_per_split(feature_count),
-            monotone=self._directions(),
+            monotone=directions_of(self),
         )
 
     def _features_per_split(self, count: int) -> int:
@@ -86,33 +86,6 @@ class TreeModel(Estimator):
         if isinstance(wanted, str):
             return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[wanted](count)))
         return min(count, count_of(wanted, count))
-
-    def _directions(self) -> Array:
-        columns, given = self._columns, self.monotonic_cst
-        if given is None:
-            return np.zeros(columns.count, np.int64)
-        if isinstance(given, Mapping):
-            by_position = {
-                columns.position(key, "monotonic_cst"): direction
-                for key, direction in given.items()
-            }
-            given = [by_position.get(place, 0) for place in range(columns.count)]
-        directions = np.asarray(given)
-        if directions.shape != (columns.count,) or not np.isin(directions, (-1, 0, 1)).all():
-            raise ValueError(
-                f"monotonic_cst must hold -1, 0 or 1 for each of the {columns.count} columns of "
-                f"X. Got {self.monotonic_cst!r}."
-            )
-        if getattr(self, "n_outputs_", 1) > 1 or getattr(self, "n_classes_", 2) > 2:
-            raise ValueError(
-                "monotonic_cst needs a single output, "
-                "and is not supported with multiclass classification."
-            )
-        if clashes := [columns.label(place) for place in columns.levels if directions[place]]:
-            raise ValueError(
-                f"monotonic_cst constrains the categorical columns {clashes}, which have no order."
-            )
-        return directions.astype(np.int64)
 
     def _problem(self, sample: Sample, criterion: str, search: int, feature_count: int) -> Problem:
         """Prepare a sample, once, for any number of depth-first trees."""

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ensembles.estimators.inputs import Factors, open_column
+from ensembles.estimators.inputs import Factors, is_missing, open_column
 from ensembles.machine.compiling import Array
 
 WIDEST_SCALE = 1e60
@@ -95,6 +95,19 @@ def places_among(classes: Array, labels: Array, name: str) -> Array:
     if unknown := [label for label in labels.tolist() if label not in places]:
         raise ValueError(f"{name} has classes that the model was not fitted with: {unknown[:10]}.")
     return np.array([places[label] for label in labels.tolist()], np.intp)
+
+
+def read_ranks(column: Any, is_kept: Array, name: str) -> Array:
+    """Return the rank of each kept row's value, for values of any kind that can be sorted."""
+    values = np.asarray(column)
+    if values.shape != is_kept.shape:
+        raise ValueError(f"{name} has shape {values.shape}, but X has {len(is_kept)} rows.")
+    if any(map(is_missing, values)) if values.dtype == object else (values != values).any():
+        raise ValueError(f"{name} has a missing value.")
+    try:
+        return np.unique(values[is_kept], return_inverse=True)[1]
+    except TypeError as error:
+        raise ValueError(f"{name} cannot be sorted: {error}.") from None
 
 
 def read_weights(weights: Any, row_count: int, name: str = "sample_weight") -> Array:

@@ -1,6 +1,7 @@
 """Once an estimator has its fields: check that they agree, and derive what the file leaves out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ensembles.estimators.base import Classifier, Estimator
 from ensembles.estimators.committee import Committee
 from ensembles.estimators.forest import Forest
 from ensembles.estimators.gradient_boosting import GradientBoosting
+from ensembles.estimators.quantiles import QuantileRegressor, Spread
 from ensembles.estimators.reweighting import Reweighting
 from ensembles.estimators.shaping import TreeModel
 from ensembles.estimators.stacking import Stacking
@@ -35,16 +37,18 @@ def restore(estimator: Estimator) -> None:
     for ancestor in reversed(type(estimator).__mro__):
         if step := STEPS.get(ancestor):
             step(estimator)
-    for model in _models_in(vars(estimator)):
+    if model := getattr(estimator, "_model", None):
         check_model(model, estimator._columns)
 
 
-def _models_in(value: Any) -> Iterator[Model]:
-    if isinstance(value, Model):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _models_in(item)
+def _spread(regressor: Any) -> None:
+    if "_spread" in vars(regressor):
+        distances, levels, rungs = regressor._spread = Spread(*regressor._spread)
+        columns = regressor._columns
+        check_model(distances, replace(columns, count=columns.count + 1, labels=None))
+        is_rising = all((steps[1:] >= steps[:-1]).all() for steps in (levels, rungs))
+        is_sound = len(distances.baseline) == 2 and distances.trees.values.min() >= 0
+        require(is_sound and is_rising and len(levels) == len(rungs) > 0, "bad spread")
 
 
 def _width(estimator: Any) -> int:
@@ -128,6 +132,7 @@ def _committee(committee: Any) -> None:
 STEPS: dict[type, Callable[[Any], None]] = {
     DecisionTree: lambda tree: _check_mean(tree._model, 1),
     Forest: lambda forest: _check_mean(forest._model, len(forest._member_seeds)),
+    QuantileRegressor: _spread,
     Bagging: _bagging,
     GradientBoosting: _boosting,
     Reweighting: _reweighting,

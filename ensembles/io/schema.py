@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
+from ensembles.estimators.autoboost import AutoBoost
 from ensembles.estimators.averaging import Averaging
 from ensembles.estimators.bagging import Bagging
 from ensembles.estimators.bags import Bags
@@ -19,6 +20,7 @@ from ensembles.estimators.brownboost import BrownBoostClassifier
 from ensembles.estimators.columns import Columns
 from ensembles.estimators.committee import Committee
 from ensembles.estimators.gradient_boosting import GradientBoosting
+from ensembles.estimators.quantiles import QuantileRegressor
 from ensembles.estimators.reweighting import Reweighting
 from ensembles.estimators.shaping import TreeModel
 from ensembles.estimators.stacking import METHODS, Stacking
@@ -68,6 +70,11 @@ def is_run(value: Any) -> bool:
     return a(int)(count) and count > 0 and a(DecisionTree)(tree) and a(int, float)(rate)
 
 
+def is_spread(value: Any) -> bool:
+    distances, *ladder = value
+    return a(Model)(distances) and len(ladder) == 2 and list_of(array("f", 1))(ladder)
+
+
 def runs(styles: list[tuple[DecisionTree, float]]) -> list[list[Any]]:
     return [[len([*rounds]), *style] for style, rounds in groupby(styles)]
 
@@ -94,6 +101,14 @@ FIELDS: dict[type, dict[str, Field]] = {
         "members": Field("_others", list_of(is_fitted)),
         "member_columns": Field("_features", list_of(or_none(array("i", 1)))),
         "member_classes": Field("_taught", or_none(is_classes), is_optional=True),
+    },
+    QuantileRegressor: {"spread": Field("_spread", is_spread, is_optional=True, written=list)},
+    AutoBoost: {
+        "model": Field("_model", a(Model)),
+        "validation_score": Field("validation_score_", a(float)),
+        "says": Field("member_weights_", array("f", 1)),
+        "member_rounds": Field("member_rounds_", array("i", 1)),
+        "importances": Field("feature_importances_", array("f", 1)),
     },
     GradientBoosting: {
         "initial": Field("_init", or_none(is_fitted)),

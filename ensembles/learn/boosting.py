@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.learn.binning import bin_columns
+from ensembles.learn.binning import Binned, bin_columns
 from ensembles.learn.crowding import CrowdedColumn, crowded_columns
 from ensembles.learn.derivatives import GIVEN, HUBER
 from ensembles.learn.level_wise import obey
@@ -18,6 +18,7 @@ from ensembles.learn.refitting import quantile, settle
 from ensembles.learn.state import (
     ADVANCE,
     BAG,
+    BLOCK_ROWS,
     DERIVE,
     GROW,
     IN_BAG,
@@ -30,7 +31,7 @@ from ensembles.learn.state import (
     new_state,
 )
 from ensembles.machine.compiling import Array
-from ensembles.machine.threads import Member, team, thread_count
+from ensembles.machine.threads import STOP, Member, team, thread_count
 from ensembles.model.bins import BINS
 from ensembles.model.tables import Table
 from ensembles.model.trees import Trees, join
@@ -57,16 +58,20 @@ class Recipe(NamedTuple):
     learning_rate: float
     l2_penalty: float
     subsample: float
-    max_bins: int
     cuts_tried: int = BINS
-    smoothing: float = 0.0
+
+
+def bins_for(examples: Examples, max_bins: int, n_jobs: int | None) -> Binned:
+    training = np.flatnonzero(~examples.is_validation)
+    weights = np.pad(examples.weights, (0, -len(examples.weights) % BLOCK_ROWS))
+    return bin_columns(examples.table, examples.is_categorical, training, weights, max_bins, n_jobs)
 
 
 @contextmanager
 def boosting(
-    examples: Examples, scores: Array, recipe: Recipe, n_jobs: int | None
+    examples: Examples, data: Binned, scores: Array, recipe: Recipe, n_jobs: int | None
 ) -> Iterator["Booster"]:
-    """Bin the examples and start a team, which lasts as long as the context.
+    """Start a team, which lasts as long as the context. Teams may share their `data`.
 
     `scores` is where boosting starts, as [row, output], or as one row for all.
     """
@@ -79,9 +84,11 @@ def boosting(
         loss.outputs,
     )
     rows.scores[:, : table.shape[0]] = scores.T
-    data = bin_columns(
-        table, examples.is_categorical, training, rows.weights, recipe.max_bins, n_jobs
-    )
+    if (data.level_counts >= BINS).any():  # each team rebins these for itself
+        bins = data.bins.copy()
+        data = data._replace(
+            bins=bins, words=bins.view(np.uint32)[..., 0], level_bins=data.level_bins.copy()
+        )
     floor = HESSIAN_FLOOR * min(1.0, float(examples.weights[training].mean()))
     settings = Settings(
         limits,
@@ -90,7 +97,6 @@ def boosting(
         floor,
         loss.max_step,
         recipe.cuts_tried,
-        recipe.smoothing,
         loss.formula,
         bool(limits.monotone.any()),
         recipe.interactions,
@@ -130,10 +136,11 @@ class Booster:
         self.is_plain = not (
             loss.refits_leaves or loss.formula == GIVEN or recipe.limits.ccp_alpha or crowded
         )
-        self.most_rounds = most_rounds if self.is_plain else 1
+        self.most_rounds, self.has_begun = most_rounds if self.is_plain else 1, False
 
     def begin(self, seed: int) -> Array:
         """Draw the first round's rows, and return the mean loss in each role."""
+        self.has_begun = True
         self._command(self.bag, seed=seed)
         return self._derive()
 
@@ -150,6 +157,13 @@ class Booster:
         obey(self.leader, self.state, orders.ravel())
         losses = orders["losses"][:, -1] * self.recipe.loss.factor
         return Rounds(logged_trees(self.state.log, orders.ravel()), losses)
+
+    def trees_for(self, seeds: list[int], signals: Array) -> Trees:
+        """Run a round for each seed, unless told to stop."""
+        if not self.has_begun:
+            self.begin(seeds[0])
+        starts = range(0, len(seeds), self.most_rounds)
+        return join([self.grow(seeds[at:]).trees for at in starts if not (at and signals[STOP])])
 
     def _derive(self) -> Array:
         loss, rows = self.recipe.loss, self.state.rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ensembles.learn.buckets import fill_buckets
+from ensembles.learn.buckets import LEFT, RIGHT, fill_buckets
 from ensembles.learn.criteria import (
     INVALID,
     TIE,
@@ -15,7 +15,16 @@ from ensembles.learn.limits import MANY_LEVELS
 from ensembles.learn.ranking import MISSING
 from ensembles.learn.sampling import draw_next
 from ensembles.learn.screening import is_screened, screen
-from ensembles.learn.workspace import RANDOM, ROWS, SUMS, TOTAL, WEIGHT, Problem, Workspace
+from ensembles.learn.workspace import (
+    RANDOM,
+    RANK_LANES,
+    ROWS,
+    SUMS,
+    TOTAL,
+    WEIGHT,
+    Problem,
+    Workspace,
+)
 from ensembles.machine.ahead import ahead
 from ensembles.machine.compiling import Array, Record, inlined, subroutine
 from ensembles.machine.lanes import (
@@ -28,6 +37,7 @@ from ensembles.machine.lanes import (
     maximum,
     minimum,
     store,
+    sum_of,
     where,
 )
 from ensembles.machine.threads import STOP
@@ -64,7 +74,7 @@ def _improves(problem: Problem, work: Workspace, last: int) -> bool:
     focus = work.focus[0]
     split, missing = work.splits[focus.trial], _accumulate(work, last)
     if focus.planes:
-        _fill_planes(work, last)
+        _fill_planes(problem, work, last)
     levels = problem.data.level_counts[split.feature] if problem.search != RANDOM else 0
     discount = (last - 1) * focus.risk / (focus.rows - 1) if levels > MANY_LEVELS else 0.0
     is_plain = problem.is_plain and not focus.planes
@@ -103,7 +113,7 @@ def _accumulate(work: Workspace, last: int) -> Lanes:
 
 
 @subroutine
-def _fill_planes(work: Workspace, last: int) -> None:
+def _fill_planes(problem: Problem, work: Workspace, last: int) -> None:
     """Do for the planes what `fill_buckets` and `_accumulate` did for the lead."""
     focus, planes, stride = work.focus[0], work.planes, last + WIDTH
     buckets, size, places = work.buckets[focus.trial], focus.planes * stride, work.sort_space[0]
@@ -111,6 +121,9 @@ def _fill_planes(work: Workspace, last: int) -> None:
         store(planes, place, full(0.0, WIDTH))
     for output in range(len(work.row_planes)):
         row_planes, row_amounts = work.row_planes[output], work.row_amounts[output]
+        if problem.search == RANDOM and not problem.targets.are_classes:
+            _sum_plane(work, row_amounts, row_planes[0] * stride)
+            continue
         for position in range(focus.rows):
             places[position] = row_planes[position] * stride + buckets[position]
         for position, place in ahead(places, 0, focus.rows):
@@ -119,6 +132,27 @@ def _fill_planes(work: Workspace, last: int) -> None:
         running = 0.0
         for place in range(start + 1, start + stride):
             running = planes[place] = running + planes[place]
+
+
+@inlined
+def _sum_plane(work: Workspace, amounts: Array, start: int) -> None:
+    """Fill the few buckets of a random cut, in registers, for an output that has one plane."""
+    focus = work.focus[0]
+    buckets, ranks, count = work.buckets[focus.trial], work.ranks[focus.trial], focus.rows
+    missing = left = right = full(0.0, RANK_LANES)
+    for first in range(0, count, RANK_LANES):
+        some = where(
+            load(ranks, first, RANK_LANES) >= MISSING, load(buckets, first, RANK_LANES), -1
+        )
+        shares = load(amounts, first, RANK_LANES)
+        missing = missing + where(some == MISSING, shares, 0.0)
+        left, right = (
+            left + where(some == LEFT, shares, 0.0),
+            right + where(some == RIGHT, shares, 0.0),
+        )
+    work.planes[start + MISSING] += sum_of(missing)
+    work.planes[start + LEFT] += sum_of(left)
+    work.planes[start + RIGHT] += sum_of(right)
 
 
 @inlined

@@ -22,6 +22,7 @@ from ensembles.model.routing import add_level, make_leaf, rule_for, threshold_be
 from ensembles.model.trees import FLAG_BITS, NODE, SUMMARY, Trees, raw, single_tree
 
 OUT_OF_ROOM = -1
+PADDING = np.zeros(LANES, np.int64)
 
 
 class Grower:
@@ -33,13 +34,10 @@ class Grower:
     def grow(self, weights: Array, features: Array, seed: int) -> Trees:
         """Grow a tree on the rows that have weight, splitting only on `features`."""
         while True:
-            # Screening reads whole lanes of features.
-            padded = np.append(features, features[:1].repeat(LANES))[:-LANES]
-            work = self.work._replace(weights=weights, features=padded, signals=self.signals)
-            count = _grow(self.problem, work, seed)
-            if count != OUT_OF_ROOM:
+            work = set_to(self.work, weights, features, self.signals)
+            if (count := _grow(self.problem, work, seed)) != OUT_OF_ROOM:
                 break
-            self.work = work._replace(level_sets=np.empty(4 * len(work.level_sets), np.int64))
+            self.work = roomier(work)
         tree = single_tree(
             nodes=raw(work.nodes[:count]).copy().view(NODE),
             summaries=raw(work.summaries[:count]).copy().view(SUMMARY),
@@ -49,17 +47,32 @@ class Grower:
         return prune(tree, alpha)[0] if (alpha := self.problem.limits.ccp_alpha) else tree
 
 
+def set_to(work: Workspace, weights: Array, features: Array, signals: Array) -> Workspace:
+    """Give a workspace its next job, and empty its level sets."""
+    work.level_sets[0] = 1
+    padded = np.concatenate([features, PADDING])[:-LANES]  # screening reads whole lanes
+    return work._replace(weights=weights, features=padded, signals=signals)
+
+
+def roomier(work: Workspace) -> Workspace:
+    return work._replace(level_sets=np.empty(4 * len(work.level_sets), np.int64))
+
+
 @kernel
-def _grow(owned_problem: Problem, owned_work: Workspace, seed: int) -> int:
+def _grow(problem: Problem, work: Workspace, seed: int) -> int:
+    return grow_tree(borrow(problem), borrow(work), seed)
+
+
+@subroutine
+def grow_tree(problem: Problem, work: Workspace, seed: int) -> int:
     """Return the number of nodes. A node's split is found when it is made, and used when popped."""
-    problem, work = borrow(owned_problem), borrow(owned_work)
     focus, root_weight = work.focus[0], _plant(work)
     min_weight = problem.limits.min_weight_fraction * root_weight
     min_gain = problem.limits.min_decrease * root_weight / problem.targets.unit
     examined, made, queued = 0, 1, 0
     while True:
         for node in range(examined, made):
-            if len(work.level_sets) - work.level_sets[0] <= len(work.rows):
+            if len(work.level_sets) - work.level_sets[0] <= len(work.weights):
                 return OUT_OF_ROOM
             focus.seed = random_bits(seed, node)
             if _examine(problem, work, node, min_weight) and find_split(problem, work):
@@ -84,7 +97,7 @@ def _plant(work: Workspace) -> float:
     for row in range(len(weights)):
         rows[row], spill[row], weight = row, weights[row] <= 0, weight + weights[row]
     root.start, root.stop = 0, partition(rows, spill, 0, spill, 0, len(weights))
-    root.depth, root.lower, root.upper, work.level_sets[0] = 0, -np.inf, np.inf, 1
+    root.depth, root.lower, root.upper = 0, -np.inf, np.inf
     return weight
 
 

@@ -4,9 +4,10 @@ A formula takes targets and scores, and returns the loss and its two derivatives
 the true hessian is zero, it gives 1, and `losses` then sets each leaf to its exact optimum.
 """
 
-from ensembles.learn.state import BLOCK_ROWS, IN_BAG, OUT_OF_BAG, VALIDATION, State
+from ensembles.learn.state import BLOCK_ROWS, IN_BAG, OUT_OF_BAG, VALIDATION, Rows
 from ensembles.machine.arithmetic import exp, log
-from ensembles.machine.compiling import inlined, subroutine
+from ensembles.machine.borrowing import borrow
+from ensembles.machine.compiling import inlined, kernel, subroutine
 from ensembles.machine.lanes import (
     Lanes,
     every,
@@ -59,9 +60,9 @@ def _with_exponentials(loss: int, targets: Lanes, scores: Lanes) -> Derivatives:
 
 
 @inlined
-def _softmax(state: State, row: int, targets: Lanes) -> Lanes:
+def _softmax(rows: Rows, row: int, targets: Lanes) -> Lanes:
     """Write every class's derivatives, and return the loss."""
-    scores, derivatives, classes = state.rows.scores, state.rows.derivatives, len(state.rows.scores)
+    scores, derivatives, classes = rows.scores, rows.derivatives, len(rows.scores)
     largest, total, own = load(scores[0], row, ROWS), full(0.0, ROWS), full(0.0, ROWS)
     for output in range(1, classes):
         largest = maximum(largest, load(scores[output], row, ROWS))
@@ -81,9 +82,8 @@ def _softmax(state: State, row: int, targets: Lanes) -> Lanes:
 
 
 @subroutine
-def derive_block(state: State, block: int) -> None:
+def derive_block(rows: Rows, loss: int, parameter: float, block: int) -> None:
     """Compute one block's weighted derivatives, and the sums that the next tree needs of them."""
-    rows, loss, parameter = state.rows, state.settings.loss, state.plan[0].loss_parameter
     targets, weights, roles = rows.targets, rows.weights, rows.roles
     scores, derivatives = rows.scores[0], rows.derivatives[0]
     in_bag = out_of_bag = validation = full(0.0, ROWS)
@@ -91,7 +91,7 @@ def derive_block(state: State, block: int) -> None:
     for row in range(block * BLOCK_ROWS, block * BLOCK_ROWS + row_count, ROWS):
         target, score = load(targets, row, ROWS), load(scores, row, ROWS)
         if loss == SOFTMAX:
-            losses = _softmax(state, row, target)
+            losses = _softmax(rows, row, target)
         else:
             if loss <= HUBER:
                 losses, gradient, hessian = _without_exponentials(loss, target, score, parameter)
@@ -106,12 +106,11 @@ def derive_block(state: State, block: int) -> None:
     totals[IN_BAG], totals[OUT_OF_BAG] = sum_of(in_bag), sum_of(out_of_bag)
     totals[VALIDATION] = sum_of(validation)
     for output in range(len(rows.scores)):
-        _weigh_block(state, output, block)
+        _weigh_block(rows, output, block)
 
 
 @subroutine
-def _weigh_block(state: State, output: int, block: int) -> None:
-    rows = state.rows
+def _weigh_block(rows: Rows, output: int, block: int) -> None:
     derivatives, weights, roles = rows.derivatives[output], rows.weights, rows.roles
     squares = sums = full(0.0, PAIRS)
     for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS, ROWS):
@@ -121,3 +120,9 @@ def _weigh_block(state: State, output: int, block: int) -> None:
         squares, sums = squares + pairs * pairs, sums + pairs
     moments = rows.block_moments[output, block]
     moments[0], moments[1] = sum_of(every(squares, 0, 2)), sum_of(every(sums, 1, 2))
+
+
+@kernel
+def derive_all(rows: Rows, loss: int, parameter: float) -> None:
+    for block in range(len(rows.block_losses)):
+        derive_block(borrow(rows), loss, parameter, block)

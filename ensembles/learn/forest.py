@@ -33,7 +33,7 @@ def grow_forest(
 
     seconds, may_be_long = expected_cost(problem, len(seeds))
     trees = in_parallel(grow, len(seeds), n_jobs, seconds, signals if may_be_long else None)
-    return trees[0] if len(trees) == 1 else join(trees, n_jobs)
+    return join(trees, n_jobs)
 
 
 def expected_cost(problem: Problem, tree_count: int) -> tuple[float, bool]:

@@ -68,14 +68,8 @@ def plan_next(state: State, team_size: int) -> None:
         plan.queued -= 1
     if not plan.jobs:
         rate = plan.step_unit * state.settings.learning_rate
-        for index in range(plan.nodes):
-            node, smoothing = state.nodes[index], state.settings.smoothing
-            node.step = step_of(plan, node)
-            if index and smoothing:
-                pull = smoothing / (smoothing + rows_in(plan, node.packed))
-                step = node.step + (state.nodes[node.parent].step - node.step) * pull
-                node.step = min(max(step, node.lower), node.upper)
-            state.steps[index] = node.step * rate
+        for node in range(plan.nodes):
+            state.steps[node] = step_of(plan, state.nodes[node]) * rate
 
 
 @subroutine

@@ -7,21 +7,14 @@ from ensembles.learn.ranking import MISSING
 from ensembles.learn.state import GROW, ROLES, Log, State, hessian_in, rows_in
 from ensembles.machine.compiling import Array, Record, subroutine
 from ensembles.model.routing import add_level, make_leaf, rule_for
-from ensembles.model.trees import NODE, SUMMARY, Trees, raw
+from ensembles.model.trees import Trees
 
 
 def logged_trees(log: Log, orders: Array) -> Trees:
     """Copy out the trees that these orders grew."""
     grown = orders[orders["command"] & GROW > 0]
-    used = slice(grown["nodes"][-1])
-    return Trees(
-        roots=np.append(0, grown["nodes"]),
-        nodes=raw(log.nodes[used]).copy().view(NODE),
-        summaries=raw(log.summaries[used]).copy().view(SUMMARY),
-        values=log.steps[used, None].copy(),
-        outputs=grown["output"].copy(),
-        level_sets=log.level_sets[: grown["level_sets"][-1]].copy(),
-    )
+    roots, outputs = np.append(0, grown["nodes"]), grown["output"].copy()
+    return log.trees(roots, outputs, slice(grown["level_sets"][-1]))
 
 
 @subroutine
@@ -48,7 +41,7 @@ def _record(state: State, order: Record) -> None:
             log.summaries[root + index],
             state.nodes[index],
         )
-        choice, left, log.steps[root + index] = grown.choice, grown.left, state.steps[index]
+        choice, left, log.steps[root + index, 0] = grown.choice, grown.left, state.steps[index]
         make_leaf(node)
         summary.cover = hessian_in(plan, grown.packed) / plan.hessian_scale
         summary.rows, summary.impurity = rows_in(plan, grown.packed), 0.0

@@ -20,7 +20,7 @@ from ensembles.machine.compiling import Array, Record, aligned_zeros, inlined, r
 from ensembles.machine.lanes import WIDTH
 from ensembles.model.bins import BINS
 from ensembles.model.routing import LEVEL_BITS
-from ensembles.model.trees import NODE, SUMMARY
+from ensembles.model.trees import NODE, SUMMARY, Trees, raw
 
 IN_BAG, OUT_OF_BAG, VALIDATION, ROLES = 0, 1, 2, 3
 BAG, GROW, ADVANCE, DERIVE = 1, 2, 4, 8  # the steps of a command, in the order in which they run
@@ -46,7 +46,7 @@ CHOICE = record(
 )  # fmt: skip
 GROWING = record(
     choice=CHOICE, parent="i8", left="i8", depth="i8", gradient="i8", packed="i8", lower="f8",
-    upper="f8", step="f8", histogram="i8", holds_rows="?",
+    upper="f8", histogram="i8", holds_rows="?",
 )  # fmt: skip
 JOB = record(node="i8", sibling="i8", partitions="i8", share="i8")
 SPAN = record(start="i8", stop="i8")
@@ -63,7 +63,6 @@ class Settings(NamedTuple):
     hessian_floor: float
     max_step: float
     cuts_tried: int  # for each numeric feature of a node, evenly spaced from a random start
-    smoothing: float  # a node's step is drawn to its parent's as if by this many rows
     loss: int
     is_monotone: bool
     interactions: Array  # bool [group, feature]; no groups means no constraint
@@ -86,12 +85,19 @@ class Rows(NamedTuple):
 
 
 class Log(NamedTuple):
-    """The trees of one list of orders, as `Trees` has them."""
+    """Room for the trees of several rounds, as `Trees` has them."""
 
     nodes: Array
     summaries: Array
     steps: Array
     level_sets: Array
+
+    def trees(self, roots: Array, outputs: Array, sets: slice) -> Trees:
+        """Copy out the part that is in use."""
+        used = slice(roots[-1])
+        nodes, summaries, steps = self.nodes[used], self.summaries[used], self.steps[used]
+        records = raw(nodes).copy().view(NODE), raw(summaries).copy().view(SUMMARY)
+        return Trees(roots, *records, steps.copy(), outputs, self.level_sets[sets].copy())
 
 
 class State(NamedTuple):
@@ -155,7 +161,7 @@ def new_state(data: Binned, rows: Rows, settings: Settings, team_size: int, tree
     log = Log(
         np.empty(logged, NODE),
         np.empty(logged, SUMMARY),
-        np.empty(logged),
+        np.empty((logged, 1)),
         np.empty(logged * words, np.int64),
     )
     return State(

@@ -64,15 +64,16 @@ def _sum_output(targets: Targets, work: Workspace, output: int) -> bool:
     are_classes, first_column = targets.are_classes, columns[rows[start]]
     first_amount = 1.0 if are_classes else amounts[rows[start]]
     origin = work.origins[output] = 0.0 if targets.are_classes or is_poisson else first_amount
-    varies, own_scores = False, 0.0
+    varies, own_scores, total = False, 0.0, 0.0
     for position in range(focus.rows):
         row = rows[start + position]
         column, amount = columns[row], 1.0 if are_classes else amounts[row]
         varies |= (column != first_column) | (amount != first_amount)
         share = load(row_sums, SUMS * position + WEIGHT, 1)[0] * (amount - origin)
         row_planes[position], row_amounts[position] = column, share
-        own_scores += share * (amount - origin)
-    for position, column in ahead(row_planes, 0, focus.rows):
+        own_scores, total = own_scores + share * (amount - origin), total + share
+    totals[first_column] += 0.0 if are_classes else total
+    for position, column in ahead(row_planes, 0, focus.rows if are_classes else 0):
         totals[column] += row_amounts[position]
     focus.risk += 0.0 if targets.is_logarithmic else own_scores
     for position in range(focus.rows if is_poisson else 0):
@@ -100,7 +101,8 @@ def _choose_planes(targets: Targets, work: Workspace) -> float:
         work.origins[0],
         totals[lead] / focus.weight,
     )
-    for output in range(len(targets.amounts)):
+    # Where every column keeps its place, only the first has anything to add to the lead.
+    for output in range(1 if keeps_all else len(targets.amounts)):
         row_planes, row_amounts = work.row_planes[output], work.row_amounts[output]
         for position in range(focus.rows):
             plane = row_planes[position] = plane_of[row_planes[position]]

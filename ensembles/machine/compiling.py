@@ -4,6 +4,7 @@ Compiled code never allocates. Python makes every array and keeps it alive for t
 reference counting is switched off. With `NUMBA_DISABLE_JIT=1` the same source runs as plain Python.
 """
 
+import gc
 import hashlib
 import math
 import sys
@@ -73,22 +74,27 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     return memory[offset : offset + size].view(dtype).reshape(shape)
 
 
-class _CompileNotice(event.Listener):
-    """Say once why the first call is slow."""
+class _Compiling(event.Listener):
+    """Say once why the first call is slow, and spare it the collector's many fruitless passes."""
 
-    is_due = True
+    is_due, was_collecting = True, False
 
     def on_start(self, started: event.Event) -> None:
-        if self.is_due and cast(Any, started.data)["dispatcher"].py_func.__qualname__.endswith(
-            _DIGEST
-        ):
-            self.is_due = False
-            print(
-                "ensembles: compiling for this machine; later runs will reuse it.", file=sys.stderr
-            )
+        if _is_ours(started):
+            self.was_collecting = gc.isenabled()
+            gc.disable()
+            if self.is_due:
+                self.is_due = False
+                notice = "ensembles: compiling for this machine; later runs will reuse it."
+                print(notice, file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
-        """Nothing more needs saying."""
+        if _is_ours(ended) and self.was_collecting:
+            gc.enable()
 
 
-event.register("numba:compile", _CompileNotice())
+def _is_ours(compilation: event.Event) -> bool:
+    return cast(Any, compilation.data)["dispatcher"].py_func.__qualname__.endswith(_DIGEST)
+
+
+event.register("numba:compile", _Compiling())

@@ -11,6 +11,7 @@ from ensembles.machine.compiling import Array
 from ensembles.machine.threads import in_parallel, thread_count
 from ensembles.model.bins import BLOCK_ROWS
 from ensembles.model.links import IDENTITY, linked, output_width
+from ensembles.model.shapley import Shapley
 from ensembles.model.sliced import predict_sliced
 from ensembles.model.slicing import Slicing, slicing_of
 from ensembles.model.tables import Table, blocks, cells_of, dense, is_readable
@@ -66,6 +67,10 @@ class Model:
     @cached_property
     def _slicing(self) -> Slicing | None:
         return slicing_of(self.trees) if self.trees.tree_count >= SLICED_TREES else None
+
+    @cached_property
+    def shapley(self) -> Shapley:
+        return Shapley(self.trees, len(self.baseline))
 
     def _predict_in_parts(
         self, table: Table, start: Array, scores: Array, link: int, n_jobs: int | None

@@ -45,13 +45,16 @@ def slicing_of(trees: Trees) -> Slicing | None:
     branches = trees.branches
     nodes = trees.nodes.take(branches)
     has_levels, missing_right = nodes["rule"] & CATEGORICAL > 0, nodes["rule"] & MISSING_RIGHT > 0
-    starts = nodes["threshold"][has_levels].astype(np.intp)
+    features, columns = np.unique(trees.features[branches], return_inverse=True)
+    # Nodes may share a level set, which is then one union for each column that uses it.
+    keys = nodes["threshold"][has_levels].astype(np.intp) * len(features) + columns[has_levels]
+    keys, unions = np.unique(keys, return_inverse=True)
+    starts, union_columns = np.divmod(keys, max(len(features), 1))
     if trees.level_sets[starts].sum() > MOST_MEMBERS_PER_TREE * trees.tree_count:
         return None
     owners, codes = members_of(trees.level_sets, starts)
-    features, columns = np.unique(trees.features[branches], return_inverse=True)
     # A level has the bin between two edges to itself.
-    levels = columns[has_levels][owners]
+    levels = union_columns[owners]
     ruler, first_sets, sets_below = _edges(
         np.concatenate([columns[~has_levels], levels, levels]),
         np.concatenate([nodes["threshold"][~has_levels], codes, codes - 1]),
@@ -62,7 +65,7 @@ def slicing_of(trees: Trees) -> Slicing | None:
     is_categorical = np.bincount(columns, has_levels, len(features)) > 0
     tests = np.zeros(len(branches), TEST)
     tests["passed"][~has_levels] = WORDS * (numeric + 1)
-    tests["passed"][has_levels] = WORDS * (first_sets[-1] + np.arange(len(starts)))
+    tests["passed"][has_levels] = WORDS * (first_sets[-1] + unions)
     tests["missing"] = WORDS * first_sets[columns] * (missing_right & ~has_levels)
     first_members = np.searchsorted(owners, np.arange(len(starts) + 1))
     values, first_values = _number_leaves(trees, leaf_counts, tests)

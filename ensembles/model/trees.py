@@ -110,6 +110,8 @@ def raw(records: Array) -> Array:
 
 def join(parts: list[Trees], n_jobs: int | None = 1) -> Trees:
     """Lay trees end to end. This empties `parts` as it goes, so that memory never holds both."""
+    if len(parts) == 1:
+        return parts.pop()
     sizes = np.concatenate([part.roots[1:] - part.roots[:-1] for part in parts])
     roots = np.concatenate([[0], np.cumsum(sizes)])
     nodes, summaries = np.empty(roots[-1], NODE), np.empty(roots[-1], SUMMARY)

@@ -95,11 +95,15 @@ def _add_leaves(
     while count:
         count, steps = _advance(walk, places, row_of, moving, count, steps), STEPS_PER_CHECK
     scores, values, outputs = walk.scores, walk.values, walk.outputs
-    for value in range(values.shape[1]):
-        for tree in range(tree_count):
-            output = outputs[first_tree + tree] + value
-            for row in range(row_count):
-                scores[first_row + row, output] += values[places[row * tree_count + tree], value]
+    for walker in range(row_count * tree_count):
+        prefetch(values, places[walker] * values.shape[1])
+    for tree in range(tree_count):
+        output = outputs[first_tree + tree]
+        for row in range(row_count):
+            leaf, own = values[places[row * tree_count + tree]], scores[first_row + row]
+            own[output] += leaf[0]
+            for value in range(1, len(leaf)):
+                own[output + value] += leaf[value]
 
 
 @inlined

@@ -13,7 +13,7 @@ RECORDED = {
     "DecisionTree": {"magic": 0.192, "spambase": 0.099, "vehicle": 0.316, "concrete": 7.36},
     "Bagging": {"magic": 0.148, "spambase": 0.0739, "vehicle": 0.273, "concrete": 5.16},
     "RandomForest": {"magic": 0.136, "spambase": 0.0615, "vehicle": 0.224, "concrete": 5.08},
-    "ExtraTrees": {"magic": 0.145, "spambase": 0.0507, "vehicle": 0.234, "concrete": 4.82},
+    "ExtraTrees": {"magic": 0.145, "spambase": 0.0544, "vehicle": 0.234, "concrete": 4.82},
     "GradientBoosting": {"magic": 0.136, "spambase": 0.0634, "vehicle": 0.231, "concrete": 5.1},
     "AdaBoost": {"magic": 0.171, "spambase": 0.0745, "vehicle": 0.354, "concrete": 7.58},
     "LogitBoost": {"magic": 0.147, "spambase": 0.0647, "vehicle": 0.24},

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 from sklearn.datasets import make_classification, make_friedman1
 
@@ -17,10 +18,8 @@ MODELS = [(family, "Classifier") for family in FAMILIES] + [
     (family, "Regressor") for family in ("RandomForest", "GradientBoosting", "AdaBoost")
 ]
 
-pytestmark = [
-    pytest.mark.parametrize(("family", "task"), MODELS, ids=[*map("".join, MODELS)]),
-    pytest.mark.benchmark(warmup=True, warmup_iterations=2, min_rounds=3, max_time=0.04),
-]
+each_model = pytest.mark.parametrize(("family", "task"), MODELS, ids=[*map("".join, MODELS)])
+pytestmark = pytest.mark.benchmark(warmup=True, warmup_iterations=2, min_rounds=3, max_time=0.04)
 
 
 @pytest.fixture(autouse=True)
@@ -37,6 +36,7 @@ def fitted(family, task):
     return model, model.predict(X)
 
 
+@each_model
 def test_fit(benchmark, family, task):
     X, y = DATA[task]
     _, expected = fitted(family, task)
@@ -44,6 +44,7 @@ def test_fit(benchmark, family, task):
     assert model.predict(X) == pytest.approx(expected)
 
 
+@each_model
 def test_batch(benchmark, family, task):
     X, y = DATA[task]
     model, _ = fitted(family, task)
@@ -51,7 +52,46 @@ def test_batch(benchmark, family, task):
     assert model.score(X, y) > 0.7
 
 
+@each_model
 def test_single_row(benchmark, family, task):
     X, _ = DATA[task]
     model, expected = fitted(family, task)
     assert benchmark(model.predict, X[:1]) == pytest.approx(expected[:1])
+
+
+def test_forest_of_many_classes(benchmark):
+    X, y = DATA["Regressor"]
+    classes = y.argsort().argsort() * 20 // ROWS
+    assert benchmark(build("RandomForest", "Classifier").fit, X, classes).score(X, classes) > 0.9
+
+
+def test_boosting_on_few_columns_that_are_mostly_zero(benchmark):
+    X, y = DATA["Regressor"]
+    X = X[:, :5] * (X[:, :5] > 0.7)
+    assert benchmark(build("GradientBoosting", "Regressor").fit, X, y).score(X, y) > 0.4
+
+
+def test_batch_with_categories(benchmark):
+    X, y = DATA["Regressor"]
+    X, model = np.rint(X * 40), build("GradientBoosting", "Regressor")
+    model.set_params(categorical_features=[0, 3]).fit(X, y)
+    assert np.corrcoef(benchmark(model.predict, X), y)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("family", ["GradientBoosting", "AdaBoost"])
+def test_stages(benchmark, family):
+    (X, _), (model, expected) = DATA["Classifier"], fitted(family, "Classifier")
+    assert benchmark(lambda: [*model.staged_predict(X)])[-1].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
+def test_shap_values(benchmark, family):
+    (X, _), (model, expected) = DATA["Regressor"], fitted(family, "Regressor")
+    found = benchmark(ensembles.shap_values, model, X[:32])
+    assert found.values.sum(axis=1) + found.base_values == pytest.approx(expected[:32])
+
+
+def test_autoboost(benchmark):
+    X, y = DATA["Classifier"]
+    model = ensembles.AutoBoostClassifier(random_state=0, n_jobs=1)
+    assert benchmark(model.fit, X[:300], y[:300]).score(X, y) > 0.8

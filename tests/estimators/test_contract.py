@@ -20,7 +20,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from tests.samples import CLASSES, each, messy_frame, named, numbers, outputs, small, target_for
 
-DRAW_ROWS = named("RandomForest", "Bagging", "AdaBoostRegressor", "RUSBoost")
+DRAW_ROWS = named("RandomForest", "Bagging", "AdaBoostRegressor", "RUSBoost", "AutoBoost")
 CLASSIFIERS = [kind for kind in CLASSES if issubclass(kind, ClassifierMixin)]
 
 

@@ -87,7 +87,8 @@ def test_missing_values_join_either_side(kind, y):
     learns(kind, [[0], [1], [np.nan]], y)
 
 
-@each([kind for kind in CLASSES if kind not in named("RUSBoost")])  # it evens the two sides
+# RUSBoost evens the two sides, and AutoBoost weighs them by hessians that shrink as it learns.
+@each([kind for kind in CLASSES if kind not in named("RUSBoost", "AutoBoostC")])
 @pytest.mark.parametrize("common", [-5.0, 5.0])
 def test_a_first_missing_value_goes_to_the_larger_child(kind, common):
     model = learns(kind, [[0.0]] + [[common]] * 4, [0, 1, 1, 1, 1])
@@ -191,7 +192,7 @@ def test_a_leaf_minimum_counts_rows_whatever_they_weigh(kind):
 @each(NOT_STACKS)
 def test_one_row(kind):
     model = small(kind)
-    if kind in named("GradientBoostingC", "VotingC"):
+    if kind in named("GradientBoostingC", "VotingC", "AutoBoostC"):
         with pytest.raises(ValueError, match="1 class"):
             model.fit([[1.0, 2.0]], [7])
     else:

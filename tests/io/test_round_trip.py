@@ -119,6 +119,14 @@ def test_unusual_models(model, y, reloaded):
         assert_array_equal(outputs(clone(loaded).fit(X, y), X), outputs(clone(model).fit(X, y), X))
 
 
+@each([kind for kind in CLASSES if hasattr(kind, "predict_quantiles")])
+def test_quantiles(kind, reloaded):
+    frame, signal = messy_frame()
+    model = small(kind, quantiles=True).fit(frame, signal)
+    found, expected = (it.predict_quantiles(frame, [0.1, 0.9]) for it in (reloaded(model), model))
+    assert_array_equal(found, expected)
+
+
 @each(LINEAR)
 @pytest.mark.filterwarnings("ignore")
 def test_linear_members(kind, reloaded):

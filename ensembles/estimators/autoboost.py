@@ -1,0 +1,223 @@
+"""AutoBoost: unlike boosted members, each averaged over folds, weighed by held-out loss."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ensembles.estimators.base import Classifier, Estimator, Sample, Seed, all_or_nothing, flattened
+from ensembles.estimators.constraints import directions_of, interactions_of
+from ensembles.estimators.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
+from ensembles.estimators.parameters import Rule
+from ensembles.estimators.quantiles import QuantileRegressor
+from ensembles.estimators.shaping import importances
+from ensembles.estimators.targets import read_ranks
+from ensembles.learn.boosting import Examples
+from ensembles.learn.cross_boosting import Boosted, Task, boost_all_rows, cross_boost
+from ensembles.learn.derivatives import GIVEN, POISSON
+from ensembles.learn.folds import Fold, dealt_folds, latest_fold, with_known_classes
+from ensembles.learn.judging import Judge
+from ensembles.learn.lineup import Lineup, Member, lineup_for
+from ensembles.machine.compiling import Array
+from ensembles.model import links
+from ensembles.model.predict import Model
+from ensembles.model.trees import join
+
+SPREAD_SHARE = 0.3  # of the time, for quantiles
+LEAST_STARTS = 3  # a member needs several times as long as it takes to start
+BOOSTING_SHARE = 0.9  # of the time limit; the rest is for weighing the members and joining them
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoBoost(Estimator):
+    """What both kinds of AutoBoost share.
+
+    Args:
+        loss: As for gradient boosting.
+        time_limit: The most seconds for `fit`, which then returns the best model so far. This is
+            the one setting under which the clock can change the model.
+        monotonic_cst: 1, -1 or 0 for each column, or a dict of them by name: the prediction may
+            only rise with that column, may only fall, or is free.
+        interaction_cst: Groups of columns, by name or position, that one branch may combine;
+            or `"pairwise"`, or `"no_interactions"`.
+        categorical_features: Names, positions or a mask of numeric columns that hold categories.
+            Text and categorical columns need no mention.
+        random_state: Seeds the folds and every draw.
+        n_jobs: The most threads. `None` uses the cores that the process may use.
+        verbose: Whether to show a progress bar.
+
+    Attributes:
+        validation_score_: The model's loss on held-out rows, as gradient boosting reports it. The
+            same rows chose the rounds and the weights, so it is a little hopeful.
+        member_weights_: Each member's say.
+        member_rounds_: The rounds that each member kept.
+        feature_importances_: Each column's share of the gain of all splits.
+    """
+
+    loss: str | Callable[..., Any] = ""
+    time_limit: float | None = None
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
+    categorical_features: Any = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    @all_or_nothing
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None
+    ) -> Self:
+        """Fit. Inner splits keep each of `groups` whole, and with `times` judge only later rows."""
+        start, seconds = time.perf_counter(), self.time_limit or math.inf
+        share = BOOSTING_SHARE * (1 - SPREAD_SHARE * getattr(self, "quantiles", False))
+        sample = self._sample(X, y, sample_weight, self.categorical_features)
+        task, (fold_seed, seed) = self._task(sample), self._seeds(2).tolist()
+        is_free = not (task.monotone.any() or len(task.interactions))
+        is_smooth = not task.loss.refits_leaves and task.loss.formula != GIVEN
+        row_count, column_count = sample.table.shape
+        lineup = lineup_for(row_count, column_count, task.loss.outputs, not (is_free and is_smooth))
+        groups = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
+        folds, deadline = (
+            self._folds(sample, lineup, groups, times, fold_seed),
+            start + share * seconds,
+        )
+        members = self._boost(task, lineup.members, folds, seed, deadline, times is not None)
+        rows = np.concatenate([fold.judges for fold in folds])
+        held_out = self._blend(task, members, rows)
+        if isinstance(self, QuantileRegressor) and self.quantiles:
+            centres = np.full(sample.targets.shape, np.nan)
+            centres[rows] = links.linked(held_out.T, task.loss.link)
+            self._learn_spread(sample, centres, groups, start + BOOSTING_SHARE * seconds)
+        return self
+
+    def _task(self, sample: Sample) -> Task:
+        targets, weights = sample.targets[:, 0], sample.weights / sample.weights.mean()
+        examples = Examples(
+            sample.table,
+            self._columns.is_categorical,
+            targets,
+            weights,
+            np.zeros(len(targets), bool),
+        )
+        loss, interactions = (
+            checked_loss(self, examples),
+            interactions_of(self.interaction_cst, self._columns),
+        )
+        if loss.formula == POISSON:  # hessians scale with the target, and penalties assume counts
+            weights /= min(1.0, targets[targets > 0].mean())
+        baseline = loss.best_constant(targets, weights)
+        return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
+
+    def _folds(
+        self, sample: Sample, lineup: Lineup, groups: Any, times: Any, seed: int
+    ) -> list[Fold]:
+        if times is None:
+            folds = dealt_folds(sample.targets[:, 0], groups, lineup.parts, lineup.folds, seed)
+        else:
+            if any(isinstance(moment, str) for moment in np.ravel(times)[:1]):
+                raise ValueError(
+                    "times holds text, whose order may not be that of time. Parse it first."
+                )
+            folds = latest_fold(read_ranks(times, sample.is_kept, "times"), groups)
+        if not folds:
+            raise ValueError(
+                "AutoBoost has nothing to hold out. It needs at least two groups and two times, "
+                "and with both, a group that begins in the last fifth of the rows."
+            )
+        return (
+            with_known_classes(folds, sample.targets[:, 0])
+            if isinstance(self, Classifier)
+            else folds
+        )
+
+    def _boost(
+        self,
+        task: Task,
+        lineup: list[Member],
+        folds: list[Fold],
+        seed: int,
+        deadline: float,
+        refits: bool,
+    ) -> list[Boosted]:
+        """Boost the members in turn. With `refits` each then learns the held-out rows too."""
+        members: list[Boosted] = []
+        with self._progress(len(lineup)) as advance:
+            for place, member in enumerate(lineup):
+                start = time.perf_counter()
+                if members and deadline - start < LEAST_STARTS * members[-1].starting_seconds:
+                    break
+                # One finished member is worth more than several that were cut short.
+                end = start + (deadline - start) * (0.45 if refits else 1)
+                boosted = cross_boost(task, member, folds, seed + place, end)
+                trees = (
+                    boost_all_rows(task, member, boosted.rounds, seed + place, deadline)
+                    if refits
+                    else None
+                )
+                members.append(boosted._replace(trees=trees or boosted.trees))
+                advance()
+        return members
+
+    def _blend(self, task: Task, members: list[Boosted], rows: Array) -> Array:
+        """Make the model, and return its held-out scores for the `rows` that judge."""
+        judge, each = (
+            Judge(task.loss, task.examples, rows),
+            np.array([it.held_out for it in members]),
+        )
+        says = self.member_weights_ = judge.says(task.baseline, each)
+        scores = task.baseline[:, None] + np.einsum("m,msr->sr", says, each)
+        self.validation_score_ = float(judge.mean_loss(scores) + judge.floor) * task.loss.factor
+        self.member_rounds_ = np.array([member.rounds for member in members])
+        parts, shares = [], np.zeros(self.n_features_in_)
+        for say, member in zip(says, members, strict=True):
+            member.trees.values[:] *= say
+            shares += say * importances(member.trees, len(shares), None)
+            parts += [member.trees] * bool(say)
+        parts = parts or [members[0].trees]
+        members.clear()
+        self.feature_importances_ = shares / (shares.sum() or 1)
+        self._model = Model(join(parts, self.n_jobs), task.baseline, 1.0, task.loss.link)
+        return scores
+
+    def _outputs(self, X: Any, link: int | None = None) -> Array:
+        table = self._table(X)
+        return self._model.predict(table, self.n_jobs, None, link)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoBoostClassifier(AutoBoost, Classifier):
+    """Boosted trees for classes that need no tuning, with calibrated probabilities.
+
+    Args:
+        loss: `"log_loss"`, `"exponential"` for two classes, or a function, as for gradient
+            boosting. A function must also return the loss itself.
+        class_weight: A dict of weights by class, or `"balanced"`.
+    """
+
+    loss: str | Callable[..., Any] = "log_loss"
+    class_weight: Any = None
+
+    _rules: ClassVar[dict[str, Rule]] = {"loss": CLASS_LOSSES}
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the raw scores: one for two classes, and otherwise one for each class."""
+        return flattened(self._outputs(X, links.IDENTITY))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoBoostRegressor(AutoBoost, QuantileRegressor):
+    """Boosted trees for numbers that need no tuning.
+
+    Args:
+        loss: `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`,
+            `"gamma"`, or a function that also returns the loss itself.
+        alpha: The quantile to predict; for Huber's loss, the share of errors that are squared.
+    """
+
+    loss: str | Callable[..., Any] = "squared_error"
+    alpha: float = 0.9
+
+    _rules: ClassVar[dict[str, Rule]] = {"loss": NUMBER_LOSSES}

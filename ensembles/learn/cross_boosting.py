@@ -1,0 +1,161 @@
+"""Boost one of AutoBoost's members on all its folds in step, until their pooled loss stops falling.
+
+Pooling gives one stopping round from every held-out row, where each fold alone would be misled by
+its own few.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from ensembles.learn.boosting import Booster, Examples, Recipe, bins_for, boosting
+from ensembles.learn.folds import Fold
+from ensembles.learn.judging import Judge
+from ensembles.learn.limits import Limits
+from ensembles.learn.lineup import HISTOGRAMS, Member
+from ensembles.learn.losses import Loss
+from ensembles.learn.ranking import rank_columns
+from ensembles.learn.vector_boosting import VectorBooster
+from ensembles.machine.compiling import Array
+from ensembles.machine.threads import in_parallel, new_signals, thread_count
+from ensembles.model.trees import Trees, join
+
+MOST_ROUNDS, SHORTEST_STEP, LONGEST_STEP = 2000, 6, 32
+ROBUST_LEAF_ROWS = 5
+PATIENCE = 1.0  # over the rate, the rounds that may pass with no gain worth having
+# The least gain worth having in that time, as shares of the loss and of the constant's loss. The
+# second ends the pursuit of a target that is all but known.
+LEAST_GAIN, LEAST_OF_ALL = 2e-3, 4e-5
+
+
+class Task(NamedTuple):
+    examples: Examples  # with no rows marked for validation
+    loss: Loss
+    baseline: Array
+    monotone: Array
+    interactions: Array
+    n_jobs: int | None
+
+
+class Boosted(NamedTuple):
+    trees: Trees  # their sum is the mean over the folds, less the baseline
+    held_out: Array  # [score, judging row], less the baseline
+    rounds: int
+    starting_seconds: float  # up to the end of its first round
+
+
+def cross_boost(
+    task: Task, member: Member, folds: list[Fold], seed: int, deadline: float
+) -> Boosted:
+    start, judge = (
+        time.perf_counter(),
+        Judge(task.loss, task.examples, np.concatenate([fold.judges for fold in folds])),
+    )
+    steps: list[list[Trees]] = []
+    least, progress, patience = np.inf, np.inf, PATIENCE / member.rate
+    negligible = LEAST_OF_ALL * abs(
+        judge.mean_loss(np.outer(task.baseline, np.ones_like(judge.targets)))
+    )
+    with _crew(task, member, [fold.is_held for fold in folds], seed) as crew:
+        while crew.rounds < MOST_ROUNDS and (grown := crew.step(MOST_ROUNDS, deadline)):
+            steps.append(grown)
+            pairs = zip(crew.boosters, folds, strict=True)
+            scores = np.hstack([booster.scores[:, fold.judges] for booster, fold in pairs])
+            loss = judge.mean_loss(scores)
+            if len(steps) == 1:
+                starting_seconds = time.perf_counter() - start
+            if loss < least or len(steps) == 1:
+                least, kept, held_out, rounds = loss, len(steps), scores, crew.rounds
+            if progress - loss >= LEAST_GAIN * abs(loss) + negligible > 0 or len(steps) == 1:
+                progress, last_gain = loss, crew.rounds
+            elif crew.rounds - last_gain >= patience:
+                break
+    parts = [part for step in steps[:kept] for part in step]
+    steps.clear()
+    trees = join(parts, task.n_jobs)
+    trees.values[:] /= len(folds)
+    return Boosted(trees, held_out - task.baseline[:, None], rounds, starting_seconds)
+
+
+def boost_all_rows(
+    task: Task, member: Member, rounds: int, seed: int, deadline: float
+) -> Trees | None:
+    """Return None if there is no time to finish."""
+    parts: list[Trees] = []
+    with _crew(task, member, [task.examples.is_validation], seed) as crew:
+        while crew.rounds < rounds and (trees := crew.step(rounds, deadline)):
+            parts += trees
+    return join(parts, task.n_jobs) if crew.rounds == rounds else None
+
+
+class _Crew:
+    """A member's boosters, one for each fold."""
+
+    def __init__(self, task: Task, boosters: list[Booster | VectorBooster], seed: int) -> None:
+        self.task, self.boosters, self.generator = task, boosters, np.random.default_rng(seed)
+        self.rounds, self.seconds_per_round = 0, 0.0
+
+    def step(self, goal: int, deadline: float) -> list[Trees]:
+        """Grow each fold by a few rounds, or by none once time is up. The first is always grown."""
+        start, count = (
+            time.perf_counter(),
+            min(max(SHORTEST_STEP, self.rounds // 3), LONGEST_STEP, goal - self.rounds),
+        )
+        if not self.rounds:
+            count = 1  # which tells how long a round takes
+        elif deadline < math.inf:
+            count = min(count, int((deadline - start) / self.seconds_per_round))
+        if count < 1:
+            return []
+        seeds, signals = (
+            self.generator.integers(2**31, size=(len(self.boosters), count)),
+            new_signals(),
+        )
+
+        def grow(fold: int) -> Trees:
+            return self.boosters[fold].trees_for(seeds[fold].tolist(), signals)
+
+        trees = in_parallel(grow, len(self.boosters), self.task.n_jobs, 1.0, signals)
+        self.rounds, self.seconds_per_round = (
+            self.rounds + count,
+            (time.perf_counter() - start) / count,
+        )
+        return trees
+
+
+@contextmanager
+def _crew(task: Task, member: Member, held: list[Array], seed: int) -> Iterator[_Crew]:
+    table, is_categorical = task.examples.table, task.examples.is_categorical
+    drawn = member.columns_per_split(table.shape[1])
+    # A robust loss takes a leaf's median, which in a tiny leaf one wild value can set.
+    fewest = max(member.leaf_rows, ROBUST_LEAF_ROWS * task.loss.refits_leaves)
+    limits = Limits(member.depth, member.leaves, 2, fewest, 0.0, 0.0, 0.0, drawn, task.monotone)
+    recipe = Recipe(
+        task.loss, limits, task.interactions, member.rate, member.l2_penalty, member.subsample,
+        member.cuts_tried,
+    )  # fmt: skip
+    each = [task.examples._replace(is_validation=mask) for mask in held]
+    with ExitStack() as stack:
+        if member.search == HISTOGRAMS:
+            data, threads = (
+                bins_for(task.examples, member.bins, task.n_jobs),
+                thread_count(task.n_jobs, 1.0),
+            )
+            starts = (
+                boosting(examples, data, task.baseline[None], recipe, max(1, threads // len(held)))
+                for examples in each
+            )
+            boosters: list[Booster | VectorBooster] = [
+                stack.enter_context(start) for start in starts
+            ]
+        else:
+            ranks = rank_columns(table, is_categorical, member.is_spaced, task.n_jobs)
+            boosters = [
+                VectorBooster(examples, task.baseline, recipe, ranks, member.search)
+                for examples in each
+            ]
+        yield _Crew(task, boosters, seed)
