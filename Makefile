@@ -7,13 +7,13 @@ RUN := "$(BIN)/python" -m
 SUITE ?= quick
 BASE ?= main
 BENCH = $(RUN) harness bench --suite $(SUITE) $(if $(ONLY),--only "$(ONLY)")
-BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed,$(SUITE)),peers,base)
+BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost,$(SUITE)),peers,base)
 export ENSEMBLES_RESULTS := $(RESULTS)
 
 .PHONY: bench record record-example test regress lint format site serve constraints
 .PRECIOUS: $(VENV)/.with-%
 
-bench: $(BENCH_NEEDS)  ## Measure SUITE (quick, full or speed), or the cases that match ONLY
+bench: $(BENCH_NEEDS)  ## Measure SUITE (quick, full, speed or autoboost), or cases that match ONLY
 	$(BENCH)
 
 record: $(BENCH_NEEDS)  ## The same, into the results that the site publishes

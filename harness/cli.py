@@ -59,10 +59,10 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
     )
     bench.add_argument(
         "--suite",
-        choices=("quick", "full", "speed"),
+        choices=("quick", "full", "speed", "autoboost"),
         default="quick",
         help="quick (the default): four tables; full: every table, model and experiment; "
-        "speed: races against other libraries",
+        "speed: races against other libraries; autoboost: its accuracy beside theirs",
     )
     bench.add_argument(
         "--only",

@@ -9,7 +9,10 @@ from harness.measure.case import Case
 from harness.measure.experiment import Experiment
 from harness.models.contenders import CONTENDERS
 from harness.races.first_fit import first_fit
+from harness.races.production import explaining, extras, saving, serving
+from harness.races.scaling import scaling, sharing_cores
 from harness.races.schedule import PEERS, RACES
+from harness.races.untuned import reliability, untuned_cases
 
 MOST_TEST_ROWS = 4_000
 MODELS = {name: contender.description for name, contender in CONTENDERS.items()}
@@ -39,7 +42,7 @@ def grid(
 
 def quick(threads: int) -> Suite:
     datasets = {"tecator": 100, "spambase": 1_000, "magic": 10_000, "diamonds": 10_000}
-    models = [name for name in CONTENDERS if name not in ("AdaBoost", "stacking")]
+    models = [name for name in CONTENDERS if name not in ("AdaBoost", "stacking", "AutoBoost")]
     return Suite(list(grid(datasets, models, {100: 6, 1_000: 5, 10_000: 3}, threads)), [], MODELS)
 
 
@@ -55,12 +58,31 @@ def full(threads: int) -> Suite:
 
 def speed(threads: int) -> Suite:
     cases = [case for race in RACES for case in race.cases(threads)]
+    seconds = {
+        first_fit: 40,
+        scaling: 30,
+        sharing_cores: 20,
+        explaining: 40,
+        extras: 10,
+        saving: 15,
+        serving: 25,
+    }
     return Suite(
         cases,
-        [Experiment(first_fit, 40, threads)],
+        [Experiment(function, guess, threads) for function, guess in seconds.items()],
         {race.name: race.description for race in RACES},
-        PEERS,
+        [*PEERS, "shap"],
     )
 
 
-SUITES: dict[str, Callable[[int], Suite]] = {"quick": quick, "full": full, "speed": speed}
+def autoboost(threads: int) -> Suite:
+    experiments = [Experiment(reliability, 15, threads)]
+    return Suite([*untuned_cases(threads)], experiments, {}, ("catboost", "lightgbm", "xgboost"))
+
+
+SUITES: dict[str, Callable[[int], Suite]] = {
+    "quick": quick,
+    "full": full,
+    "speed": speed,
+    "autoboost": autoboost,
+}

@@ -16,13 +16,14 @@ from harness.errors import InputError
 from harness.models.baselines import bagged
 from harness.models.contenders import CONTENDERS, Contender
 from harness.models.linear import MOST_LEVELS
-from harness.results.study import READABLE, Study, bagged_name
+from harness.results.study import EXPLAINED, READABLE, Study, bagged_name
 
-ESSENTIAL = ("constant", "linear", READABLE, "gradient boosting")
+ESSENTIAL = ("constant", "linear", READABLE, EXPLAINED)
 OPTIONAL = (
     "pruned tree",
     "random forest",
     "full tree",
+    "AutoBoost",
     "even blend",
     "extra trees",
     "bagging",

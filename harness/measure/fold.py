@@ -23,9 +23,10 @@ from harness.measure.workers import Workers
 from harness.models import metrics
 from harness.models.recipes import recipe, settled
 from harness.results.layout import Row
-from harness.results.study import READABLE
+from harness.results.study import EXPLAINED, READABLE
 
 DATASET = "dataset"
+EXPLAINED_ROWS, EXPLAINED_CELLS, SHOWN_COLUMNS = 300, 2_000_000, 15
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Fold(Case):
     def judge(self, model: Any, train: Dataset, test: Dataset, predictions: NDArray) -> Row:
         row, y = super().judge(model, train, test, predictions), test.y
         details = self.description(model, train) if self.is_described and not self.repeat else {}
+        if details and self.model.name == EXPLAINED:
+            details["importances"] = importances(getattr(model, "fitted_", model), test)
         if test.task == "binary":
             y, predictions = (y, predictions) if self.positive else (1 - y, predictions[:, ::-1])
             if self.is_described and y.any():
@@ -97,3 +100,12 @@ class Fold(Case):
         )
         rules = ensembles.export_text(tree, max_depth=16, show_weights=True)
         return {"recipe": recipe(model), "rules": rules, "leaves": int(tree.get_n_leaves())}
+
+
+def importances(model: Any, test: Dataset) -> dict[str, float]:
+    """The leading columns' shares of the absolute SHAP values, on rows that the model never saw."""
+    most = EXPLAINED_CELLS // (len(test.columns) * max(len(test.classes), 1))
+    rows = test.X[:: 1 + len(test) // max(1, min(EXPLAINED_ROWS, most))]
+    sizes = np.atleast_3d(np.abs(ensembles.shap_values(model, rows).values)).sum(axis=(0, 2))
+    leading = np.argsort(-sizes, kind="stable")[:SHOWN_COLUMNS]
+    return {test.columns[at]: round(sizes[at] / sizes.sum(), 4) for at in leading if sizes[at]}

@@ -14,7 +14,7 @@ import ensembles
 from harness.models.kernel import SupportVectors
 from harness.models.linear import Encoded, Logistic, Ridge
 from harness.models.trial import Setup, Trial
-from harness.models.tuning import Calibrated, Stopped, Tuned
+from harness.models.tuning import Blocked, Calibrated, Stopped, Tuned
 
 Builder = Callable[[Setup], Any]
 
@@ -191,6 +191,13 @@ def gradient_boosting(setup: Setup) -> Any:
         tol=1e-5 * impurity(setup),  # The default would depend on the target's unit.
     )
     return Stopped(model, blocks) if (blocks := setup.train.blocks) else model
+
+
+@ensemble("AutoBoost", "boosting")
+def autoboost(setup: Setup) -> Any:
+    """Unlike boosted members, each averaged over folds, with no settings."""
+    model = setup.trees("AutoBoost")
+    return Blocked(model, blocks) if (blocks := setup.train.blocks) else model
 
 
 def forest_and_boosting(setup: Setup) -> list[tuple[str, Any]]:

@@ -107,6 +107,19 @@ class Stopped(Wrapper):
         return self
 
 
+@dataclass(eq=False, repr=False)
+class Blocked(Wrapper):
+    """AutoBoost, told which rows its inner splits must keep together or in order."""
+
+    blocks: Blocks
+
+    def fit(self, X: NDArray, y: NDArray) -> Self:
+        block = np.searchsorted(self.blocks.edges, np.arange(len(y)), side="right")
+        given = {"times" if self.blocks.in_time_order else "groups": block}
+        self.fitted_ = clone(self.estimator).fit(X, y, **given)
+        return self
+
+
 def margins(model: Any, X: NDArray) -> NDArray:
     scores = model.decision_function(X)
     return scores[:, None] * (-0.5, 0.5) if scores.ndim == 1 else scores

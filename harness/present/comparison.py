@@ -18,7 +18,7 @@ from harness.present.report import render_report
 from harness.present.run_view import RunView, Sections
 from harness.present.sentences import provenance
 from harness.present.terminal import WIDTH, as_text
-from harness.results.study import READABLE, Study
+from harness.results.study import EXPLAINED, READABLE, Study
 
 MODEL_KEYS = ["family", "is_ensemble", "status", "loss", "fit_seconds", "latency_p99_us"]
 TERMINAL_WARNINGS = 5
@@ -155,6 +155,7 @@ class Comparison(RunView):
                 f"{say.diagnosis(answer)} {say.diagnosis_evidence(answer)}"
             ],
             "With more rows": [self.learning_curve()],
+            "Which columns matter": self.importances(),
             "The readable tree": [say.readable(answer), *self.rules()],
             "How the table was read": [
                 f"From {self.study.origin}. {say.columns(self.study)}",
@@ -255,6 +256,16 @@ class Comparison(RunView):
         named = periods.assign(period=[self.study.periods[fold] for fold in periods.index])
         ahead = f"{(periods.gain > 0).sum()} of {len(periods)}"
         return [f"The ensemble has less loss in {ahead} periods.", Table.of(named, columns)]
+
+    def importances(self) -> list[Any]:
+        shares: dict[str, float] = next(iter(self.answer.details(EXPLAINED, "importances")), {})
+        guide = (
+            f"Each column's share of what moves the predictions of {EXPLAINED}: its mean absolute "
+            "SHAP value on held-out rows. This describes the model, not what causes the target. "
+            "Columns that carry the same information divide their share."
+        )
+        rows = [(column, units.percent(share)) for column, share in shares.items()]
+        return [guide, Table(("Column", "Share"), rows)] if rows else []
 
     def rules(self) -> list[Any]:
         rules = self.answer.details(READABLE, "rules")

@@ -63,7 +63,10 @@ class RaceView(RunView):
 
     def experiment_tables(self) -> list[Table]:
         rows = self.run.experiments.get(FIRST_FIT)
-        return [self.first_fit()] if rows is not None and rows.status[0] == "ok" else []
+        others = [table for table in super().experiment_tables() if table.folded_under != FIRST_FIT]
+        return (
+            [self.first_fit(), *others] if rows is not None and rows.status[0] == "ok" else others
+        )
 
     def leads(self, measure: str) -> Figure | str:
         races = self.races[self.races.measure == measure]

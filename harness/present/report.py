@@ -4,12 +4,14 @@ from harness.present.grid_view import GridView
 from harness.present.markup import asset, chart_script, figure_styles, render
 from harness.present.race_view import RaceView
 from harness.present.run_view import RunView
+from harness.present.untuned_view import UntunedView
 from harness.results.layout import REPORT_MARK
 from harness.results.reading import Run
 
 
-def view_of(run: Run) -> GridView | RaceView:
-    return RaceView(run) if run.info.suite == "speed" else GridView(run)
+def view_of(run: Run) -> RunView:
+    views: dict[str, type[RunView]] = {"speed": RaceView, "autoboost": UntunedView}
+    return views.get(run.info.suite, GridView)(run)
 
 
 def render_report(view: RunView) -> str:

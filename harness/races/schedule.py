@@ -101,12 +101,13 @@ class Race:
     predictions: bool = False
     threads: int | None = None
     repeats: int = 3
+    test_rows: int = MOST_TEST_ROWS
     once: tuple[str, ...] = ()  # Entrants too slow to repeat.
 
     def cases(self, threads: int) -> Iterator[Case]:
         """The entrants take turns, so that a slow spell of the machine falls on all of them."""
-        source = self.source or Clusters(self.rows + MOST_TEST_ROWS, self.columns)
-        spare_rows = len(source.load()) - self.rows if self.source else MOST_TEST_ROWS
+        source = self.source or Clusters(self.rows + self.test_rows, self.columns)
+        spare_rows = len(source.load()) - self.rows if self.source else self.test_rows
         for repeat in range(self.repeats):
             for entrant in self.entrants():
                 if repeat == 0 or entrant.name not in self.once:
@@ -153,10 +154,19 @@ FLIGHTS = Adapted("flights_delay", without="tailnum")  # scikit-learn takes at m
 RACES = (
     Boost("1,000 rows", 1_000, repeats=5),
     Boost("20,000 rows", predictions=True, repeats=5),
-    Boost("500,000 rows", 500_000),
-    Boost("200 columns", columns=200),
-    Boost("depth 3", columns=8, work=Work(depth=3)),
-    Boost("depth 10", work=Work(depth=10)),
+    Boost("500,000 rows", 500_000, repeats=2),
+    Boost("1,000,000 rows", 1_000_000, repeats=1),
+    Boost("200 columns", columns=200, once=("XGBoost", "CatBoost")),
+    Boost(
+        "2,000 columns",
+        500,
+        columns=2_000,
+        work=Work(30, 6),
+        test_rows=2_000,
+        once=("XGBoost", "CatBoost"),
+    ),
+    Boost("depth 3", columns=8, work=Work(depth=3), predictions=True),
+    Boost("depth 10", work=Work(depth=10), predictions=True),
     Boost("31 leaves", work=Work(leaves=31)),
     Boost("weights", 14_000, TABLES["magic"], work=Work(depth=6, weighted=True)),
     Boost("regression", 40_000, TABLES["diamonds"]),
@@ -165,10 +175,15 @@ RACES = (
     Forest("1,000 rows", 1_000, repeats=5),
     Forest("20,000 rows", predictions=True, once=SLOW),
     Forest("100,000 rows", 100_000, once=SLOW),
+    Forest("8 columns", columns=8, predictions=True, once=SLOW),
+    Forest("200 columns", columns=200, work=Work(trees=40), once=SLOW),
+    Forest("2,000 columns", 500, columns=2_000, test_rows=2_000),
+    Forest("weights", 14_000, TABLES["magic"], work=Work(weighted=True), once=SLOW),
     Forest("regression", source=Adapted("diamonds", levels_as_numbers=True), once=SLOW),
     Forest("26 classes", 14_000, TABLES["letter"]),
     Race("single tree", "1,000 rows", 1_000, work=Work(trees=1), repeats=9),
     Race("single tree", "20,000 rows", work=Work(trees=1), predictions=True),
+    Race("extra trees", "1,000 rows", 1_000),
     Race("extra trees", "20,000 rows"),
     Race("bagging", "20,000 rows", work=Work(trees=20), predictions=True, once=SLOW),
     Race("AdaBoost", "20,000 rows", work=Work(trees=50), predictions=True, once=SLOW),
@@ -176,4 +191,5 @@ RACES = (
     Race("stacking", "20,000 rows", predictions=True),
     Race("linear model", "20,000 rows", work=Work(trees=0), predictions=True),
     Boost("one thread", predictions=True, threads=1),
+    Forest("one thread", work=Work(trees=40), threads=1, once=SLOW),
 )

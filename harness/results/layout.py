@@ -11,6 +11,7 @@ REPORT = "report.html"
 REPORT_MARK = '<meta name="generator" content="ensembles-lab">'
 
 OURS = "ensembles"  # Our own `model` in a race.
+AUTOBOOST, REFERENCE = "AutoBoost", "CatBoost"  # Two `model`s of the autoboost suite.
 
 Row = dict[str, Any]
 Status = Literal["ok", "skipped", "error", "timeout", "crashed", "out_of_memory"]

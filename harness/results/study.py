@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 SUITE = "compare"
 READABLE = "readable tree"
+EXPLAINED = "gradient boosting"  # The model whose use of each column the report shows.
 INTERPRETABLE = ("constant", "linear", READABLE)
 
 EXTRA_COLUMNS = ("average_precision", "case_seconds", "compile_seconds", "details")

@@ -20,7 +20,7 @@ from harness.intake.numbers import NumberStyle
 from harness.models.baselines import Labelled
 from harness.models.linear import Encoded, Logistic, Ridge
 from harness.models.trial import Predict
-from harness.models.tuning import Calibrated, Stopped, Tuned
+from harness.models.tuning import Blocked, Calibrated, Stopped, Tuned
 
 WARM_UP_ROWS = (1, 4096)  # Trees take a large batch by another route, with a layout of its own.
 
@@ -104,7 +104,7 @@ class Predictor:
 # Files hold these classes' names, parameters and fitted attributes, so none may be renamed.
 SAVED = (
     Predictor, Reading, NumberStyle, DateStyle,
-    Encoded, Logistic, Ridge, Tuned, Calibrated, Stopped, Labelled,
+    Encoded, Logistic, Ridge, Tuned, Calibrated, Stopped, Blocked, Labelled,
 )  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from harness.present.grid_view import GridView
 from harness.present.markup import render
 from harness.present.race_view import RaceView
 from harness.present.sentences import provenance
+from harness.present.untuned_view import UntunedView
 from harness.results.layout import CASES, INFO
 from harness.results.reading import Run
 
@@ -21,8 +22,13 @@ class Evidence:
     """The recorded suites, each replaced by the reader's own run of it if there is one."""
 
     def __init__(self, recorded: Path, own: str | None) -> None:
-        self._recorded = {suite: Run.read(recorded / suite, suite) for suite in ("full", "speed")}
+        self._recorded = {
+            suite: Run.read(recorded / suite, suite) for suite in ("full", "speed", "autoboost")
+        }
         self._own = {run.info.suite: run for run in self._runs_in(Path(own))} if own else {}
+        self._suites = {
+            name: suite for suite, run in self._recorded.items() for name in run.experiments
+        }
         self.contradicted: list[str] = []
 
     @staticmethod
@@ -58,17 +64,29 @@ class Evidence:
     def speed(self) -> RaceView:
         return RaceView(self._own.get("speed", self._recorded["speed"]))
 
+    @cached_property
+    def autoboost(self) -> UntunedView:
+        own = self._own.get("autoboost")
+        is_whole = own and len(own.measured) >= own.info.planned
+        return UntunedView(own if own and is_whole else self._recorded["autoboost"])
+
     def _run_with(self, *experiments: str) -> Run:
-        own = self._own.get("full")
-        return own if own and own.experiments.keys() >= set(experiments) else self._recorded["full"]
+        suite = self._suites.get(experiments[0], "full")
+        own = self._own.get(suite)
+        has_all = own and all(name in own.experiments for name in experiments)
+        return own if own and has_all else self._recorded[suite]
 
     def experiment(self, name: str) -> pd.DataFrame:
         return self._run_with(name).experiment(name)
 
     def source(self, experiment: str) -> str:
         """Where an experiment's table came from, and how to make it again."""
-        origin = provenance(self._run_with(experiment), f"The experiment {experiment}")
-        return f"{origin} Rerun: ensembles bench --suite full --only experiments/{experiment}/"
+        run = self._run_with(experiment)
+        origin = provenance(run, f"The experiment {experiment}")
+        if not run.experiments[experiment].identity[0].startswith(run.info.fingerprint):
+            origin = f"The experiment {experiment}, left from an earlier run with other code."
+        rerun = f"ensembles bench --suite {run.info.suite} --only experiments/{experiment}/"
+        return f"{origin} Rerun: {rerun}"
 
     def check(self, holds: object, statement: str) -> str:
         """Return a sentence that states a finding, and note it if the results say otherwise."""

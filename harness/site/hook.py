@@ -48,7 +48,7 @@ def stopping_the_build(where: str = "") -> Iterator[None]:
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     with stopping_the_build():
         evidence = Evidence(Path(config.docs_dir, "results"), os.environ.get("ENSEMBLES_RESULTS"))
-        views = {"grid": evidence.grid, "speed": evidence.speed}
+        views = {"grid": evidence.grid, "speed": evidence.speed, "autoboost": evidence.autoboost}
         comparison = Comparison(Run.read(Path(config.docs_dir, "results", SUITE), SUITE))
     _values.update(views, evidence=evidence, check=evidence.check, claim=evidence.claim)
     _values.update(experiment=evidence.experiment, units=units, Table=Table, comparison=comparison)

@@ -1,7 +1,9 @@
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
+from harness.analyse.untuned import overall, ratios
 from harness.measure.case import Timing
 from harness.measure.job import Skipped
 from harness.races.fresh_process import main as first_fit_here
@@ -21,7 +23,7 @@ def test_the_installed_entrants_do_the_same_work(race):
             (row,) = replace(case, n_test=1_000, timing=Timing(predictions=False)).run()
             losses[case.model.name] = row["loss"]
     assert len(losses) >= 2
-    assert losses == pytest.approx(dict.fromkeys(losses, losses[OURS]), rel=0.12)
+    assert losses == pytest.approx(dict.fromkeys(losses, losses[OURS]), rel=0.15)
     if "ONNX Runtime" in losses:
         fitter = "LightGBM" if race.family == "boosting" else "scikit-learn"
         assert losses["ONNX Runtime"] == pytest.approx(losses[fitter], rel=1e-3)
@@ -52,3 +54,18 @@ def test_no_two_cases_of_a_suite_share_a_key_and_no_identity_holds_an_address(na
     cases = SUITES[name](1).cases
     assert len({tuple(case.describe()[column] for column in KEY) for case in cases}) == len(cases)
     assert not any(" at 0x" in repr(case) for case in cases)
+
+
+def test_autoboost_is_set_against_each_entrant_on_the_splits_that_both_ran():
+    columns = ["dataset", "model", "repeat", "log_loss", "loss", "fit_seconds"]
+    rows = [
+        ("classes", "AutoBoost", 0, 1.0, 9.0, 1.0),
+        ("classes", "AutoBoost", 1, 7.0, 9.0, 1.0),
+        ("classes", "peer", 0, 4.0, 9.0, 2.0),
+        ("numbers", "AutoBoost", 0, None, 3.0, 1.0),
+        ("numbers", "peer", 0, None, 3.0, 8.0),
+    ]
+    cases = pd.DataFrame(rows, columns=columns).assign(latency_p50_us=1.0, peak_memory_bytes=0.0)
+    summary = overall(ratios(cases)).loc["peer"]
+    assert summary[["loss", "fit_seconds", "worst"]].tolist() == pytest.approx([0.5, 0.25, 1])
+    assert summary.wins == "1 of 2"

@@ -16,7 +16,7 @@ from ensembles.io.archive import VERSION
 from harness.models.contenders import CONTENDERS
 from harness.serving.refitting import refit_and_save
 from tests.harness.compare.tables import customers
-from tests.samples import CLASSES, messy_frame, numbers, outputs, small, target_for
+from tests.samples import CLASSES, messy_frame, named, numbers, outputs, small, target_for
 
 SAVED = Path(__file__).with_name("saved")
 SERVED = SAVED / "served"
@@ -26,6 +26,7 @@ QUESTIONS = {
     "readable tree": {"target": "share"},
     "gradient boosting": {"target": "Churn", "time": "joined"},
     "AdaBoost": {"target": "Churn"},
+    "AutoBoost": {"target": "Churn", "time": "joined"},
     "stacking": {"target": "share"},
 }
 
@@ -33,9 +34,11 @@ QUESTIONS = {
 def models():
     """Yield each name, with its unfitted model and its data."""
     for kind in CLASSES:
-        yield kind.__name__, small(kind), messy_frame(60)
+        brief = {"time_limit": 0.01} if kind in named("AutoBoost") else {}  # for a small file
+        yield kind.__name__, small(kind, **brief), messy_frame(60)
     X, signal = numbers(60)
     data = pd.DataFrame(X, columns=[*"abcd"]), signal
+    yield "quantiles", small(ensembles.RandomForestRegressor, quantiles=True), data
     yield "bagged-linear", small(ensembles.BaggingRegressor, estimator=Ridge()), data
     yield "linear-start", small(ensembles.GradientBoostingRegressor, init=Ridge()), data
     blend = ensembles.StackingClassifier([("linear", LogisticRegression())], "non_negative")
