@@ -48,6 +48,11 @@ from ensembles.model.tables import dense, stacked
 from ensembles.model.trees import Trees, join
 
 
+def _joined(parts: list[Array]) -> Array:
+    """Copy only if there are several: a long table's vectors are much of a fit's memory."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class GradientBoosting(TreeModel, Ensemble):
     """What both kinds of gradient boosting share.
@@ -151,13 +156,13 @@ class GradientBoosting(TreeModel, Ensemble):
         return self._model.predict(examples.table, self.n_jobs, first_scores, links.IDENTITY)
 
     def _examples(self, samples: list[Sample], seed: int) -> Examples:
-        targets = np.concatenate([sample.targets[:, 0] for sample in samples])
+        targets = _joined([sample.targets[:, 0] for sample in samples])
         is_validation = np.arange(len(targets)) >= len(samples[0].targets)
         if self.n_iter_no_change and len(samples) == 1:
             strata = targets if isinstance(self, Classifier) else np.zeros(len(targets))
             is_validation = held_out(strata, self.validation_fraction, seed)
         table = stacked([sample.table for sample in samples])
-        weights = np.concatenate([sample.weights for sample in samples])
+        weights = _joined([sample.weights for sample in samples])
         return Examples(table, self._columns.is_categorical, targets, weights, is_validation)
 
     def _recipe(self, examples: Examples) -> Recipe:

@@ -76,7 +76,8 @@ def boosting(
     `scores` is where boosting starts, as [row, output], or as one row for all.
     """
     table, loss, limits = examples.table, recipe.loss, recipe.limits
-    training = np.flatnonzero(~examples.is_validation)
+    is_training = ~examples.is_validation
+    training_count = int(is_training.sum())
     rows = new_rows(
         examples.targets,
         examples.weights,
@@ -89,7 +90,7 @@ def boosting(
         data = data._replace(
             bins=bins, words=bins.view(np.uint32)[..., 0], level_bins=data.level_bins.copy()
         )
-    floor = HESSIAN_FLOOR * min(1.0, float(examples.weights[training].mean()))
+    floor = HESSIAN_FLOOR * min(1.0, float(examples.weights.mean(where=is_training)))
     settings = Settings(
         limits,
         recipe.learning_rate,
@@ -101,14 +102,14 @@ def boosting(
         bool(limits.monotone.any()),
         recipe.interactions,
     )
-    searched = min(limits.most_nodes(len(training)), 128) * int(data.tile_bins.sum()) * 2
+    searched = min(limits.most_nodes(training_count), 128) * int(data.tile_bins.sum()) * 2
     size = min(thread_count(n_jobs, 1.0), 1 + (data.bins.size + searched) // CELLS_PER_MEMBER)
-    nodes, passes = limits.most_nodes(len(training)), min(limits.max_depth, limits.max_leaves, 16)
+    nodes, passes = limits.most_nodes(training_count), min(limits.max_depth, limits.max_leaves, 16)
     cells = passes * data.bins.size + 4 * nodes * int(data.tile_bins.sum())
     rounds = max(1, min(MOST_ROUNDS, CELLS_PER_LIST // (cells * loss.outputs)))
     state = new_state(data, rows, settings, size, rounds * loss.outputs)
-    state.plan["loss_parameter"], state.plan["training_rows"] = loss.level, len(training)
-    state.plan["bag_rows"] = max(1, int(recipe.subsample * len(training)))
+    state.plan["loss_parameter"], state.plan["training_rows"] = loss.level, training_count
+    state.plan["bag_rows"] = max(1, int(recipe.subsample * training_count))
     with team(size, obey, state, np.zeros(0, ORDER)) as leader:
         yield Booster(leader, state, recipe, crowded_columns(table, data), table.shape[0], rounds)
 
