@@ -105,12 +105,15 @@ nav:
       - What it costs: results/costs.md
       - Learning curves: results/curves.md
       - Speed: results/speed.md
+      - AutoBoost: results/autoboost.md
       - Method: results/method.md
       - Datasets: results/datasets.md
       - Run it yourself: results/running.md
       - On a cluster: results/cluster.md
   - Library:
       - Guide: library/guide.md
+      - AutoBoost: library/autoboost.md
+      - Explanations and intervals: library/explaining.md
       - Saving and serving: library/saving.md
       - File format: library/format.md
       - Differences: library/differences.md

@@ -70,18 +70,19 @@ class Evidence:
         is_whole = own and len(own.measured) >= own.info.planned
         return UntunedView(own if own and is_whole else self._recorded["autoboost"])
 
-    def _run_with(self, *experiments: str) -> Run:
+    def run_with(self, *experiments: str) -> Run:
         suite = self._suites.get(experiments[0], "full")
         own = self._own.get(suite)
-        has_all = own and all(name in own.experiments for name in experiments)
+        tables = own.experiments if own else {}
+        has_all = all(name in tables and tables[name].status[0] == "ok" for name in experiments)
         return own if own and has_all else self._recorded[suite]
 
     def experiment(self, name: str) -> pd.DataFrame:
-        return self._run_with(name).experiment(name)
+        return self.run_with(name).experiment(name)
 
     def source(self, experiment: str) -> str:
         """Where an experiment's table came from, and how to make it again."""
-        run = self._run_with(experiment)
+        run = self.run_with(experiment)
         origin = provenance(run, f"The experiment {experiment}")
         if not run.experiments[experiment].identity[0].startswith(run.info.fingerprint):
             origin = f"The experiment {experiment}, left from an earlier run with other code."
@@ -96,7 +97,7 @@ class Evidence:
 
     def finding(self, number: int) -> Finding:
         sources = CLAIMS[number].sources
-        return CLAIMS[number].judge(self.full.run if GRID in sources else self._run_with(*sources))
+        return CLAIMS[number].judge(self.full.run if GRID in sources else self.run_with(*sources))
 
     def claim(self, number: int, verdict: str) -> Markup:
         """Show a rule of thumb with its evidence. `verdict` is what the prose around it assumes."""

@@ -8,6 +8,7 @@ from harness.analyse.claims.claim import TIE, side_by_side, tally
 from harness.analyse.claims.limits import READABLE_LEAVES
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table
+from harness.present.palette import NEUTRAL
 from harness.site import plots
 from harness.site.evidence import Evidence
 
@@ -41,6 +42,41 @@ def panel(trees: pd.DataFrame, forest: Any) -> Panel:
     return Panel(chart, f"{forest.Index}, {forest.classes:.0f} classes")
 
 
+def attribution(evidence: Evidence, parts: pd.DataFrame) -> Figure:
+    rows = parts.sort_values("part", ascending=False)
+    rows["label"] = [f"{row.column} = {row.value:g}" for row in rows.itertuples()]
+    missed = parts.part.sum() + parts.base[0] - parts.prediction[0]
+    axis = plots.Axis("part", "MPa added to the prediction")
+    return Figure(
+        evidence.check(abs(missed) < 1e-3, "The parts add up to the prediction."),
+        "Each column's SHAP value for one row, beside the value that the row has there.",
+        [Panel(plots.bars(rows, "label", axis))],
+        parts[["column", "value", "part"]],
+        evidence.source("attribution"),
+    )
+
+
+def rankings(evidence: Evidence) -> Figure:
+    table = evidence.experiment("importances")
+    shares = table.pivot_table("share", "column", "measure")
+    noise, flag = shares.loc["noise, all different"], shares.loc["weak flag"]
+    axis = plots.Axis("share", "Share of the total", style="%", domain=(-0.05, 1))
+    colours = {name: NEUTRAL for name in shares.index if name.startswith("noise")}
+    return Figure(
+        evidence.check(
+            noise.Impurity > flag.Impurity and abs(noise["Out-of-bag permutation"]) < 0.03,
+            "Impurity ranks pure noise above a real signal. Out-of-bag permutation does not.",
+        ),
+        "Three measures of one forest of 100 trees on 4,000 rows. The grey columns are noise.",
+        [
+            Panel(plots.bars(rows, "column", axis, colours=colours, text=units.percent), str(name))
+            for name, rows in table.groupby("measure", sort=False)
+        ],
+        table,
+        evidence.source("importances"),
+    )
+
+
 def values(evidence: Evidence) -> dict[str, Any]:
     table = evidence.experiment("readability")
     trees, datasets = table[table.model == "tree"], summary(table)
@@ -61,7 +97,12 @@ def values(evidence: Evidence) -> dict[str, Any]:
         "Any size": ("most_fidelity", units.percent),
     }
     losses = side_by_side(evidence.full.grid.at_largest.models, "model")
+    parts = evidence.experiment("attribution")
     return {
+        "attribution": attribution(evidence, parts),
+        "base": parts.base[0],
+        "prediction": parts.prediction[0],
+        "rankings": rankings(evidence),
         "datasets": datasets,
         "binary": datasets[datasets.classes == 2],
         "errors": errors,

@@ -83,7 +83,10 @@ def values(evidence: Evidence) -> dict[str, Any]:
         "Median": ("p50_ms", milliseconds),
         "p99": ("p99_ms", milliseconds),
     }
+    explaining = evidence.experiment("explaining").set_index(["library", "trees"]).one_row_us
     return {
+        "record": evidence.experiment("serving").seconds[0],
+        "explaining": explaining.loc["ensembles"],
         "ours": medians.loc["ensembles"],
         "theirs": medians.loc["scikit-learn"],
         "ms": milliseconds,
