@@ -24,7 +24,7 @@ record-example: $(VENV)/.with-base  ## The comparison that the site shows
 		--out docs/results/compare
 
 test: $(VENV)/.with-dev
-	$(RUN) pytest --numprocesses 2 --dist loadfile
+	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 regress: $(VENV)/.with-dev  ## Fail if the library is slower than it was at the commit BASE
 	$(RUN) tests.benchmarks.regress "$(BASE)"

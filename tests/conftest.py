@@ -12,3 +12,8 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slowest file first, or one worker would be left to finish it alone."""
+    items.sort(key=lambda item: item.path.name != "test_browser.py")
