@@ -122,7 +122,10 @@ def caveats(run: Run) -> list[str]:
     if len(run.cases) < run.info.planned:
         notes.append(f"Only {len(run.cases):,} of the suite's {run.info.planned:,} cases have run.")
     if run.outdated:
-        notes.append(f"Other code measured {plural(run.outdated, 'case')}.")
+        notes.append(
+            f"Other code measured {plural(run.outdated, 'case')}, left from an earlier run. "
+            "Running the whole suite again replaces them."
+        )
     if run.foreign:
         notes.append(
             f"This leaves out {plural(run.foreign, 'case')} from another kind of machine, "

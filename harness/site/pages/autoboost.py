@@ -37,7 +37,7 @@ def values(evidence: Evidence) -> dict[str, Any]:
             f"what happens. On {SMALLEST} they stray by {100 * misses[SMALLEST]:.0f} points.",
         ),
         "Held-out probabilities of every class, from three folds, grouped in tenths. The middle "
-        "tenths hold few rows, and so stray furthest by chance.",
+        "tenths hold few rows, so they are the least certain.",
         [panel(*group) for group in table.groupby("dataset", sort=False)],
         table,
         evidence.source("reliability"),
