@@ -136,7 +136,7 @@ class Averaging(Ensemble):
         each = np.column_stack(in_parallel(rises, len(seeds), self.n_jobs, seconds))
         return Bunch(importances=each, importances_mean=each.mean(1), importances_std=each.std(1))
 
-    def _score_trees_out_of_bag(self, model: Model, X: Any, sample: Sample) -> None:
+    def _score_trees_out_of_bag(self, X: Any, sample: Sample) -> None:
         self._score_out_of_bag(sample.targets, self._tree_predictor(X, sample), self.n_jobs)
 
     def _score_out_of_bag(self, targets: Array, predict: Predictor, n_jobs: int | None) -> None:

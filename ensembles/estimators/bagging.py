@@ -142,7 +142,7 @@ class Bagging(Averaging, Member):
         old = [] if self._model is None else [self._model.trees]
         self._model, self._tree = tree._mean_of(self._grow(old, problem, seeds, draw)), tree
         self._features = self._features + [drawn[seed] for seed in seeds.tolist()]
-        self._score_trees_out_of_bag(self._model, X, sample)
+        self._score_trees_out_of_bag(X, sample)
 
     def _fit_others(
         self, X: Any, y: Any, sample_weight: Any, options: dict[str, Any], is_warm: bool

@@ -58,7 +58,7 @@ class Forest(Averaging, TreeModel):
             return weights, features
 
         self._model = self._mean_of(self._grow(old, problem, seeds, draw))
-        self._score_trees_out_of_bag(self._model, X, sample)
+        self._score_trees_out_of_bag(X, sample)
         if isinstance(self, ForestRegressor) and self.quantiles:
             self._learn_spread(sample, self._held_out_predictions(X, sample))
         return self

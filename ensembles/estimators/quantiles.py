@@ -27,7 +27,7 @@ from ensembles.model.trees import Trees, join
 
 TREES, TREES_AT_ONCE, MOST_DRAWN, MOST_RUNGS = 64, 8, 40, 1000
 CAUTION = 0.05  # how much of each distance is the mean over all rows, so that none is near zero
-# Held-out errors come from part of the ensemble, and on real tables the whole errs this much less.
+# Held-out errors come from part of the ensemble. This was chosen by coverage on real tables.
 NARROWING = 0.94
 
 
