@@ -7,11 +7,14 @@ from harness.data import SOURCES
 from harness.experiments import all_experiments
 from harness.measure.case import Case
 from harness.measure.experiment import Experiment
+from harness.measure.provenance import Needs
 from harness.models.contenders import CONTENDERS
+from harness.races.explaining import explaining
 from harness.races.first_fit import first_fit
-from harness.races.production import explaining, extras, saving, serving
+from harness.races.production import extras, saving
 from harness.races.scaling import scaling, sharing_cores
 from harness.races.schedule import PEERS, RACES
+from harness.races.serving import serving
 from harness.races.untuned import reliability, untuned_cases
 
 MOST_TEST_ROWS = 4_000
@@ -58,21 +61,17 @@ def full(threads: int) -> Suite:
 
 def speed(threads: int) -> Suite:
     cases = [case for race in RACES for case in race.cases(threads)]
-    seconds = {
-        first_fit: 40,
-        scaling: 30,
-        sharing_cores: 20,
-        explaining: 40,
-        extras: 10,
-        saving: 15,
-        serving: 25,
-    }
-    return Suite(
-        cases,
-        [Experiment(function, guess, threads) for function, guess in seconds.items()],
-        {race.name: race.description for race in RACES},
-        [*PEERS, "shap"],
-    )
+    experiments = [
+        Experiment(first_fit, 40, threads),
+        Experiment(scaling, 30, threads),
+        Experiment(sharing_cores, 20, threads),
+        Experiment(explaining, 40, threads, Needs.of("shap", "lightgbm", "xgboost")),
+        Experiment(extras, 10, threads, Needs.of("onnx", "onnxruntime")),
+        Experiment(saving, 15, threads),
+        Experiment(serving, 25, threads),
+    ]
+    descriptions = {race.name: race.description for race in RACES}
+    return Suite(cases, experiments, descriptions, [*PEERS, "shap"])
 
 
 def autoboost(threads: int) -> Suite:

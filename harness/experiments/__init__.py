@@ -9,8 +9,8 @@ Write it in any module of this package:
 
 It yields rows or returns a data frame, and should give `threads` to its models as `n_jobs`. The
 full suite runs it in the worker and stores `experiments/omitted_share.csv`. That table is kept
-until the library, the measuring code, the function's module or a harness module that it imports
-from changes. `--only experiments/omitted_share` runs it alone, and
+until the library, the measuring code, the function's module or a harness module that it imports,
+however indirectly, changes. `--only experiments/omitted_share` runs it alone, and
 `Run.experiment("omitted_share")` reads it back.
 """
 

@@ -4,6 +4,7 @@ import ctypes
 import sys
 import threading
 import time
+import timeit
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -44,6 +45,10 @@ def measure_fit(fit: Callable[[], Any]) -> tuple[Any, FitCosts]:
         sampler.join()
     peak = max(*resident, process.memory_info().rss)
     return model, FitCosts(seconds, cpu_seconds, peak - resident[0])
+
+
+def best_seconds(function: Callable[[], Any], repeats: int) -> float:
+    return min(timeit.repeat(function, number=1, repeat=repeats))
 
 
 def time_calls(

@@ -4,11 +4,12 @@ import hashlib
 import platform
 import subprocess
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cpuinfo
 import loky
@@ -48,6 +49,22 @@ def installed_version(package: str) -> str | None:
         except metadata.PackageNotFoundError:
             continue
     return None
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The peers that a job uses. Its `repr` has their versions, so installing one outdates it."""
+
+    versions: tuple[tuple[str, str | None], ...] = ()
+
+    @classmethod
+    def of(cls, *packages: str) -> Self:
+        return cls(tuple((package, installed_version(package)) for package in packages))
+
+    @property
+    def obstacle(self) -> str | None:
+        missing = [package for package, version in self.versions if version is None]
+        return f"needs {' and '.join(missing)}, from the peers extra" if missing else None
 
 
 def commit() -> str | None:
@@ -117,7 +134,7 @@ def describe_run(
         machine=host.machine,
         threads=threads,
         packages=core | {name: version for name, version in others.items() if version},
-        # A peer's version is left to its own cases, so that installing one outdates no others.
+        # A peer's version is left to its own jobs, so that installing one outdates no others.
         fingerprint=digest(repr((code_digest(MEASURING_CODE), host.machine, core))),
         planned=planned,
         descriptions=descriptions,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from harness.measure.provenance import Needs
 from harness.models.trial import Predict, Setup, Trial, public_predictor
 
 
@@ -67,16 +68,14 @@ class Entrant:
     family: str
     build: Builder = field(repr=False)
     work: Work
-    versions: tuple[tuple[str, str | None], ...]
+    needs: Needs
 
     @property
     def is_ensemble(self) -> bool:
         return self.family not in ("single tree", "linear model")
 
     def obstacle(self, n_train: int) -> str | None:
-        if missing := [package for package, version in self.versions if version is None]:
-            return f"needs {' and '.join(missing)}, from the peers extra"
-        return None
+        return self.needs.obstacle
 
     def trial(self, setup: Setup) -> Trial:
         return self.build(Heat(setup.train, setup.seed, setup.threads, self.work))

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ensembles
-from harness.measure.costs import measure_fit
-from harness.races.production import best_seconds
+from harness.measure.costs import best_seconds, measure_fit
 from harness.results.layout import Row
 
 COLUMNS = 16

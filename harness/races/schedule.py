@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.data import TABLES, Clusters, Dataset, Source
 from harness.measure.case import Case, Timing
-from harness.measure.provenance import installed_version
+from harness.measure.provenance import Needs
 from harness.races import boosting, overhead, trees
 from harness.races.entrant import Builder, Entrant, Work
 from harness.results.layout import OURS
@@ -126,8 +126,8 @@ class Race:
         for library in LINEUPS[self.family]:
             # The engines take only arrays of numbers, as the generated data are.
             if not library.only_predicts or (self.predictions and self.source is None):
-                versions = tuple((need, installed_version(need)) for need in library.needs)
-                yield Entrant(library.name, self.family, library.build, self.work, versions)
+                needs = Needs.of(*library.needs)
+                yield Entrant(library.name, self.family, library.build, self.work, needs)
 
     @property
     def name(self) -> str:

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 import ensembles
 from harness.data import TABLES
 from harness.measure.case import Case, Timing
-from harness.measure.provenance import installed_version
+from harness.measure.provenance import Needs
 from harness.models.trial import Setup, Trial
 from harness.races.entrant import Builder, Entrant, Heat, Work
 from harness.results.layout import AUTOBOOST, REFERENCE, Row
@@ -88,11 +88,13 @@ class Search:
     seconds: float
 
     def fit(self, X: Any, y: np.ndarray) -> Any:
-        deadline, random = time.perf_counter() + self.seconds, np.random.default_rng(self.heat.seed)
+        deadline = time.perf_counter() + self.seconds
+        random = np.random.default_rng(self.heat.seed)
         tried = [self.tried({"learning_rate": 0.1}, X, y)]
         while time.perf_counter() < deadline:
             tried.append(self.tried(drawn_settings(self.library, random), X, y))
-        return peer_model(self.library, self.heat, **min(tried, key=lambda it: it[0])[1]).fit(X, y)
+        _, best = min(tried, key=lambda attempt: attempt[0])
+        return peer_model(self.library, self.heat, **best).fit(X, y)
 
     def tried(
         self, settings: dict[str, Any], X: Any, y: np.ndarray
@@ -130,8 +132,7 @@ def entrants() -> Iterator[tuple[Entrant, bool]]:
     """Each with whether it is a search, which runs on fewer splits."""
 
     def entrant(name: str, build: Builder, *needs: str) -> Entrant:
-        versions = tuple((need, installed_version(need)) for need in needs)
-        return Entrant(name, "boosting", build, Work(), versions)
+        return Entrant(name, "boosting", build, Work(), Needs.of(*needs))
 
     yield entrant(AUTOBOOST, autoboost), False
     yield entrant(REFERENCE, catboost, "catboost"), False
@@ -145,17 +146,21 @@ def entrants() -> Iterator[tuple[Entrant, bool]]:
 def untuned_cases(threads: int) -> Iterator[Case]:
     for name, repeats in SET_ASIDE.items():
         rows = len(TABLES[name].load())
-        sizes = min(rows - rows // 4, MOST_TRAINING_ROWS), min(rows // 4, MOST_TEST_ROWS)
+        n_train = min(rows - rows // 4, MOST_TRAINING_ROWS)
+        n_test = min(rows // 4, MOST_TEST_ROWS)
         for repeat in range(repeats):
             for entrant, is_search in entrants():
                 if not is_search or repeat < max(1, repeats - 2):
-                    yield Case(name, TABLES[name], entrant, *sizes, repeat, threads, TIMING)
+                    yield Case(
+                        name, TABLES[name], entrant, n_train, n_test, repeat, threads, TIMING
+                    )
 
 
 def reliability(threads: int) -> Iterator[Row]:
     """How often a class is right, by the probability that AutoBoost gives it."""
     for name in ("spambase", "magic", "satimage", "vehicle"):
-        data, chances, hits = TABLES[name].load(), [], []
+        data = TABLES[name].load()
+        chances, hits = [], []
         for fit, test in KFold(3, shuffle=True, random_state=0).split(data.X):
             model = our_model(Setup(data, 0, threads)).fit(data.X[fit], data.y[fit])
             chances.append(model.predict_proba(data.X[test]).ravel())

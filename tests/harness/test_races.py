@@ -6,6 +6,7 @@ import pytest
 from harness.analyse.untuned import overall, ratios
 from harness.measure.case import Timing
 from harness.measure.job import Skipped
+from harness.measure.provenance import Needs
 from harness.races.fresh_process import main as first_fit_here
 from harness.races.schedule import RACES, Work
 from harness.results.layout import KEY, OURS
@@ -31,7 +32,7 @@ def test_the_installed_entrants_do_the_same_work(race):
 
 def test_a_missing_peer_is_skipped_with_the_remedy():
     case = next(RACES[0].cases(threads=1))
-    absent = replace(case.model, versions=(("lightgbm", None),))
+    absent = replace(case.model, needs=Needs((("lightgbm", None),)))
     with pytest.raises(Skipped, match="needs lightgbm, from the peers extra"):
         replace(case, model=absent).run()
 

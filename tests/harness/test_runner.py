@@ -6,6 +6,7 @@ import pytest
 from harness.errors import InputError
 from harness.experiments import all_experiments
 from harness.measure.experiment import Experiment, source_files
+from harness.measure.provenance import HARNESS, Needs
 from harness.measure.runner import run_jobs
 from harness.measure.worker import Worker
 from harness.measure.workers import LocalWorker
@@ -57,7 +58,23 @@ def test_an_experiment_has_a_table_of_its_own_and_resumes(tmp_path):
         recorded.experiment("absent")
 
 
-def test_an_experiment_is_found_and_depends_on_the_modules_that_it_uses():
+def test_an_experiment_that_lacked_a_peer_runs_once_it_is_installed(tmp_path):
+    absent, present = (
+        Experiment(squares, 1, 1, Needs((("shap", version),))) for version in (None, "1.0")
+    )
+    run(tmp_path, [absent])
+    assert Run.read(tmp_path).unmeasured.reason.tolist() == ["needs shap, from the peers extra"]
+    assert run(tmp_path, [present]) == 1
+    assert Run.read(tmp_path).experiment("squares").equals(squares(1))
+
+
+def test_an_experiment_depends_on_the_modules_that_it_reaches_and_on_no_other_experiment():
     by_label = {experiment.label: experiment for experiment in all_experiments(threads=1)}
-    files = source_files(by_label["experiments/interval_coverage"].function)
-    assert {"coverage.py", "paired.py"} <= {path.name for path in files}
+
+    def files(name):
+        paths = source_files(by_label[f"experiments/{name}"].function)
+        return {path.relative_to(HARNESS).as_posix() for path in paths}
+
+    assert {"experiments/verdicts.py", "analyse/paired.py"} <= files("verdict_error_rates")
+    assert "experiments/forests.py" in files("leaf_size")
+    assert "experiments/verdicts.py" not in files("leaf_size")
