@@ -1,9 +1,11 @@
 """What a model remembers of its columns, and how later input is matched to them."""
 
+import math
 import warnings
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,8 @@ from ensembles.estimators.inputs import (
 )
 from ensembles.machine.compiling import Array
 from ensembles.model.tables import Table
+
+FIRST_HUGE = 2**53  # from here up, a float cannot hold every integer
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,11 @@ class Columns:
         mask = np.zeros(self.count, bool)
         mask[list(self.levels)] = True
         return mask
+
+    @cached_property
+    def has_huge_levels(self) -> bool:
+        """Whether some levels, such as 64-bit identifiers, would merge if read as floats."""
+        return any(_is_huge(level) for levels in self.levels.values() for level in levels)
 
     def label(self, column: int) -> Any:
         return self.labels[column] if self.labels else column
@@ -63,10 +72,6 @@ class Columns:
             len(features), self.labels and [self.labels[feature] for feature in features], levels
         )
 
-    def is_plain(self, X: Any) -> bool:
-        """Say whether `X` is an array of the right width, with no names to be matched."""
-        return type(X) is np.ndarray and X.shape[1:] == (self.count,) and not self.labels
-
     def is_ready(self, X: Any) -> bool:
         """Say whether `X` is already what `encode` would make of it."""
         return (
@@ -84,11 +89,13 @@ class Columns:
         if self.is_ready(X):
             return X
         labels = labels_of(X)
-        if labels == self.labels and (rows := few_rows(X)) and len(rows[0]) == self.count:
+        # pandas may turn integers into floats as it makes a row.
+        rows = few_rows(X) if labels == self.labels and not self.has_huge_levels else None
+        if rows and len(rows[0]) == self.count:
             # Anything unusual takes the long way, which knows what to make of it.
             with suppress(KeyError, TypeError, ValueError):
                 return self._encode_rows(rows)
-        table = open_table(X)
+        table = open_table(X, self.has_huge_levels)
         order = self.match(labels, _width(table), owner)
         if order is not None:
             table = [_column(table, place) for place in order]
@@ -137,11 +144,20 @@ class Columns:
         for place in range(self.count):
             column, levels = _column(table, place), self.levels.get(place)
             try:
-                matrix[:, place] = _numbers(column) if levels is None else _codes(column, levels)
+                matrix[:, place] = (
+                    _numbers(column) if levels is None else self._codes(column, levels)
+                )
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"Column {self.label(place)!r} of X cannot be read: {error}") from None
         return matrix
+
+    def _codes(self, column: Column, levels: dict[Any, int]) -> Array:
+        codes, values = _factors(column)
+        if self.has_huge_levels:
+            values, levels = _at_one_precision(values, levels)
+        _check_kind(values, levels)
+        return np.array([*(levels.get(value, np.nan) for value in values), np.nan]).take(codes)
 
 
 class Encoded(NamedTuple):
@@ -164,16 +180,25 @@ def learn_columns(X: Any, categorical_features: Any) -> Encoded:
         raise ValueError(
             f"X has more than one column named {repeated[0]!r}. Give each column its own name."
         )
-    columns = Columns(_width(table), labels, {})
-    categorical = _declared(columns, categorical_features)
+    count = _width(table)
+    categorical = _declared(Columns(count, labels, {}), categorical_features)
     if isinstance(table, list):
         categorical |= {place for place, column in enumerate(table) if isinstance(column, Factors)}
+    columns = Columns(count, labels, _levels(table, categorical))
+    if columns.has_huge_levels:
+        table = open_table(X, keeps_integers=True)
+        columns = Columns(count, labels, _levels(table, categorical))
+    return Encoded(columns, columns._assemble(table))
+
+
+def _levels(table: Any, categorical: set[int]) -> dict[int, dict[Any, int]]:
+    levels = {}
     for place in sorted(categorical):
         values = set(_factors(_column(table, place)).in_use().values)
         # Sorted, so that the order of rows or of a frame's categories cannot change the model.
         ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
-        columns.levels[place] = {value: code for code, value in enumerate(ordered)}
-    return Encoded(columns, columns._assemble(table))
+        levels[place] = {value: code for code, value in enumerate(ordered)}
+    return levels
 
 
 def _declared(columns: Columns, categorical_features: Any) -> set[int]:
@@ -223,33 +248,44 @@ def _numbers(column: Column) -> Array:
 
 def _factors(column: Column) -> Factors:
     if isinstance(column, Factors):
-        codes, values = column
-    else:
-        is_present = column == column if column.dtype == object else ~np.isnan(_numbers(column))
-        codes = np.full(len(column), -1)
-        distinct, codes[is_present] = np.unique(column[is_present], return_inverse=True)
-        values = distinct.tolist()
-    # A frame may hand the same integers over as floats, so they are rounded as floats would be.
-    return Factors(codes, [int(float(value)) if type(value) is int else value for value in values])
+        return column
+    is_present = column == column if column.dtype == object else ~np.isnan(_numbers(column))
+    codes = np.full(len(column), -1)
+    distinct, codes[is_present] = np.unique(column[is_present], return_inverse=True)
+    return Factors(codes, distinct.tolist())
 
 
-def _codes(column: Column, levels: dict[Any, int]) -> Array:
-    codes, values = _factors(column)
+def _is_huge(value: Any) -> bool:
+    return isinstance(value, int | float | np.integer) and FIRST_HUGE <= abs(value) < math.inf
+
+
+def _at_one_precision(
+    values: list[Any], levels: dict[Any, int]
+) -> tuple[list[Any], dict[Any, int]]:
+    """Round both sides if either has floats, as a frame makes of integers that have gaps."""
+    if not any(isinstance(value, float) and _is_huge(value) for value in (*values, *levels)):
+        return values, levels
+
+    def rounded(value: Any) -> Any:
+        return float(value) if _is_huge(value) else value
+
+    rounded_levels = {rounded(level): code for level, code in levels.items()}
+    if len(rounded_levels) < len(levels):
+        raise ValueError("floats cannot tell its levels apart. Give it a type of integers.")
+    return [*map(rounded, values)], rounded_levels
+
+
+def _check_kind(values: list[Any], levels: dict[Any, int]) -> None:
+    """Levels that are all unseen and of the wrong type are a mistake, and not new levels."""
     if values and levels and levels.keys().isdisjoint(values):
-        # Levels that are all unseen and of the wrong type are a mistake, and not new levels.
         first, last = next(iter(levels)), next(reversed(levels))
         known_kinds = {isinstance(first, str), isinstance(last, str)}
         if known_kinds.isdisjoint(isinstance(value, str) for value in values):
             raise ValueError(f"it holds {values[0]!r}, but its levels were like {first!r}.")
-    return np.array([*(levels.get(value, np.nan) for value in values), np.nan]).take(codes)
 
 
 def _unseen(value: Any, levels: dict[Any, int]) -> float:
     """Count a new level as missing, unless its type suggests a mistake."""
-    if is_missing(value):
-        return np.nan
-    # pandas may have rounded a huge integer as it made the row.
-    is_exact = isinstance(value, str) or abs(value) < 2**53
-    if is_exact and type(value) is type(next(iter(levels), None)):
+    if is_missing(value) or type(value) is type(next(iter(levels), None)):
         return np.nan
     raise KeyError(value)

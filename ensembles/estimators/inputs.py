@@ -58,14 +58,16 @@ def few_rows(X: Any) -> list[list[Any]] | None:
     return [*map(list, X.rows())] if is_polars else [X.iloc[at].tolist() for at in range(len(X))]
 
 
-def open_table(X: Any) -> Any:
-    """Return a numeric array, a CSR matrix, or else a list of `Column`."""
+def open_table(X: Any, keeps_integers: bool = False) -> Any:
+    """Return a numeric array, a CSR matrix, or else a list of `Column`.
+
+    Integers beside floats or gaps become floats, unless `keeps_integers` asks for the slow way.
+    """
     if nw.dependencies.is_pandas_dataframe(X):
-        return _open_pandas(X)
+        return _open_pandas(X, keeps_integers)
     if nw.dependencies.is_into_dataframe(X):
-        return [
-            _open_series(series) for series in nw.from_native(X, eager_only=True).iter_columns()
-        ]
+        frame = nw.from_native(X, eager_only=True)
+        return [_open_series(series, keeps_integers) for series in frame.iter_columns()]
     if sparse.issparse(X) and np.prod(X.shape, dtype=float) > MOST_SPARSE_CELLS:
         raise ValueError(
             f"X is a sparse matrix of shape {X.shape}. Trees read every cell, zeros too, "
@@ -75,7 +77,7 @@ def open_table(X: Any) -> Any:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(float), np.nan)
     elif isinstance(X, list | tuple):
-        X = as_array(X)
+        X = np.array(X, object) if keeps_integers else as_array(X)
     X = check_array(
         X,
         accept_sparse="csr",
@@ -93,7 +95,12 @@ def as_array(rows: Any) -> Array:
     return np.array(rows, object) if array.dtype.kind in "US" else array
 
 
-def _open_pandas(frame: Any) -> Any:
+def _open_pandas(frame: Any, keeps_integers: bool) -> Any:
+    if keeps_integers:
+        return [
+            open_column(series.astype(object) if series.dtype.kind in "iu" else series)
+            for _, series in frame.items()
+        ]
     dtypes = set(frame.dtypes)
     if dtypes and all(
         isinstance(dtype, np.dtype) and dtype.kind in NUMERIC_KINDS for dtype in dtypes
@@ -102,7 +109,9 @@ def _open_pandas(frame: Any) -> Any:
     return [open_column(series) for _, series in frame.items()]
 
 
-def _open_series(series: Any) -> Column:
+def _open_series(series: Any, keeps_integers: bool) -> Column:
+    if keeps_integers and series.dtype.is_integer():
+        return _open_objects(series.to_list())
     if series.dtype.is_numeric() or series.dtype == nw.Boolean:
         return (series if series.dtype == nw.Float32 else series.cast(nw.Float64)).to_numpy()
     if series.null_count() == len(series):

@@ -166,7 +166,7 @@ def unread_columns(X: Any) -> Columns:
 def matched(owner: Estimator, X: Any) -> Any:
     """Check `X` against the columns of training, and put a frame's in their order."""
     owner._require_fit()
-    if owner._columns.is_plain(X):
+    if owner._columns.is_ready(X):
         return X
     X = indexable(X)
     given = unread_columns(X)

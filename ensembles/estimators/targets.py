@@ -24,7 +24,7 @@ def target_columns(y: Any, row_count: int, multi_output: bool, name: str = "y") 
     if sparse.issparse(y):
         raise ValueError(f"{name} must be dense, not a sparse matrix.")
     if not nw.dependencies.is_pandas_series(y):
-        y = np.asarray(y)
+        y = _with_its_gaps(y)
         if y.ndim != 1 and not (multi_output and y.ndim == 2 and y.shape[1]):
             y = column_or_1d(y, warn=True)
     if len(y) != row_count:
@@ -32,6 +32,16 @@ def target_columns(y: Any, row_count: int, multi_output: bool, name: str = "y") 
             f"X and {name} have inconsistent numbers of samples: {row_count} and {len(y)}."
         )
     return [y] if y.ndim == 1 else list(y.T)
+
+
+def _with_its_gaps(y: Any) -> Array:
+    """NumPy by itself would uncover a masked value, and write a NaN among text as "nan"."""
+    if np.ma.is_masked(y):
+        return np.where(y.mask, None, y.data)
+    array = np.asarray(y)
+    if array.dtype.kind == "U" and isinstance(y, list | tuple) and (array == "nan").any():
+        return np.array(y, object)
+    return array
 
 
 def read_numbers(column: Any, name: str = "y") -> Array:
