@@ -6,11 +6,12 @@ RUN := "$(BIN)/python" -m
 
 SUITE ?= quick
 BASE ?= main
+FROM ?= wheel
 BENCH = $(RUN) harness bench --suite $(SUITE) $(if $(ONLY),--only "$(ONLY)")
 BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost,$(SUITE)),peers,base)
 export ENSEMBLES_RESULTS := $(RESULTS)
 
-.PHONY: bench record record-example test regress lint format site serve constraints
+.PHONY: bench record record-example test check-install regress lint format site serve constraints
 .PRECIOUS: $(VENV)/.with-%
 
 bench: $(BENCH_NEEDS)  ## Measure SUITE (quick, full, speed or autoboost), or cases that match ONLY
@@ -25,6 +26,9 @@ record-example: $(VENV)/.with-base  ## The comparison that the site shows
 
 test: $(VENV)/.with-dev
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+check-install: $(VENV)/.with-dev  ## FROM a wheel, sdist or git; LOWEST=1 takes the oldest dependencies
+	$(RUN) tests.installs $(FROM) $(if $(LOWEST),--lowest)
 
 regress: $(VENV)/.with-dev  ## Fail if the library is slower than it was at the commit BASE
 	$(RUN) tests.benchmarks.regress "$(BASE)"
