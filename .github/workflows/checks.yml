@@ -38,6 +38,9 @@ jobs:
         with:
           version: ${{ matrix.python }}
       - run: make test
+        env:
+          # Only the Linux image has Chromium, whose absence fails the browser tests where CI is set.
+          CI: ${{ runner.os == 'Linux' && 'true' || '' }}
 
   site:
     runs-on: ubuntu-latest
@@ -49,7 +52,7 @@ jobs:
       - run: make site
       - run: make bench SUITE=quick
       - run: make site RESULTS=ensembles-results/quick
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: quick-suite
           path: ensembles-results/quick
