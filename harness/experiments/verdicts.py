@@ -39,7 +39,7 @@ def drifting(y: NDArray, truth: NDArray, random: Random) -> NDArray:
 
 
 def rare(y: NDArray, truth: NDArray, random: Random) -> NDArray:
-    """3 to 4% positives, whose log-odds follow the truth."""
+    """3 to 4.5% positives, whose log-odds follow the truth."""
     odds = (truth - truth.mean()) / (truth.std() or 1)
     return random.binomial(1, expit(odds - 3.5))
 
@@ -82,7 +82,8 @@ def table_of(scenario: Scenario, seed: int) -> Dataset:
 
 def verdict_on(scenario: Scenario, seed: int) -> str:
     data = table_of(scenario, seed)
-    splits, metric = outer_folds(data), metric_for(data.task, None)
+    splits = outer_folds(data)
+    metric = metric_for(data.task, None)
     n_train, n_test = np.max([[*map(len, split)] for split in splits], axis=0).tolist()
     source, untimed = Drawn(data), Timing(predictions=False)
     cases = [
