@@ -45,6 +45,28 @@ def scikit_learn(heat: Heat) -> Trial:
     return heat.trial(model)
 
 
+def lightgbm_trial(heat: Heat, model: Any) -> Trial:
+    """Its booster predicts without the checks of the scikit-learn wrapper."""
+    return heat.trial(
+        model, lambda fitted: partial(fitted.booster_.predict, num_threads=heat.threads)
+    )
+
+
+def xgboost_trial(heat: Heat, model: Any) -> Trial:
+    return heat.trial(model, lambda fitted: fitted.get_booster().inplace_predict)
+
+
+def catboost_trial(heat: Heat, model: Any) -> Trial:
+    def predictor(fitted: Any) -> Predict:
+        method = fitted.predict_proba if heat.train.classes else fitted.predict
+        return partial(method, thread_count=heat.threads)
+
+    def by_column(X: Any) -> Any:
+        return np.asfortranarray(X, np.float32) if isinstance(X, np.ndarray) else X
+
+    return heat.trial(model, predictor, by_column)
+
+
 def lightgbm(heat: Heat, *, quantized: bool = False) -> Trial:
     import lightgbm
 
@@ -61,9 +83,7 @@ def lightgbm(heat: Heat, *, quantized: bool = False) -> Trial:
         n_jobs=heat.threads,
         verbose=-1,
     )
-    return heat.trial(
-        model, lambda model: partial(model.booster_.predict, num_threads=heat.threads)
-    )
+    return lightgbm_trial(heat, model)
 
 
 def lightgbm_quantized(heat: Heat) -> Trial:
@@ -88,7 +108,7 @@ def xgboost(heat: Heat) -> Trial:
         random_state=heat.seed,
         n_jobs=heat.threads,
     )
-    return heat.trial(model, lambda model: model.get_booster().inplace_predict)
+    return xgboost_trial(heat, model)
 
 
 def catboost(heat: Heat) -> Trial:
@@ -115,15 +135,7 @@ def catboost(heat: Heat) -> Trial:
         allow_writing_files=False,
         **shape,
     )
-
-    def predictor(model: Any) -> Predict:
-        method = model.predict_proba if heat.train.classes else model.predict
-        return partial(method, thread_count=heat.threads)
-
-    def by_column(X: Any) -> Any:
-        return np.asfortranarray(X, np.float32) if isinstance(X, np.ndarray) else X
-
-    return heat.trial(model, predictor, by_column)
+    return catboost_trial(heat, model)
 
 
 def onedal(heat: Heat) -> Trial:

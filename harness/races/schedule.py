@@ -48,6 +48,7 @@ LINEUPS = {
     "forest": [
         *against_scikit_learn("RandomForest"),
         Library("oneDAL", trees.onedal_forest, (ONEDAL,)),
+        Library("oneDAL, daal4py", trees.daal4py_forest, (ONEDAL,), True),
         Library("ONNX Runtime", trees.onnx_runtime_forest, (ONNX, "onnx"), True),
     ],
     "single tree": against_scikit_learn("DecisionTree"),
@@ -81,12 +82,14 @@ class Adapted:
     def load(self) -> Dataset:
         data = TABLES[self.name].load()
         kept = [at for at, name in enumerate(data.columns) if name != self.without]
-        levelled = [kept.index(at) for at in data.categorical if at in kept]
+        levelled = () if self.levels_as_numbers else zip(data.categorical, data.levels, strict=True)
+        levels = {kept.index(at): names for at, names in levelled if at in kept}
         return replace(
             data,
             X=np.ascontiguousarray(data.X[:, kept]),
             columns=tuple(data.columns[at] for at in kept),
-            categorical=() if self.levels_as_numbers else tuple(levelled),
+            categorical=tuple(levels),
+            levels=tuple(levels.values()),
         )
 
 
@@ -124,7 +127,7 @@ class Race:
 
     def entrants(self) -> Iterator[Entrant]:
         for library in LINEUPS[self.family]:
-            # The engines take only arrays of numbers, as the generated data are.
+            # The engines take only arrays of numbers in two classes, as the generated data are.
             if not library.only_predicts or (self.predictions and self.source is None):
                 needs = Needs.of(*library.needs)
                 yield Entrant(library.name, self.family, library.build, self.work, needs)
@@ -148,7 +151,7 @@ class Race:
 
 Boost = partial(Race, "boosting", work=Work(depth=6))
 Forest = partial(Race, "forest")
-SLOW = ("scikit-learn", "ONNX Runtime")
+SLOW = ("scikit-learn",)
 FLIGHTS = Adapted("flights_delay", without="tailnum")  # scikit-learn takes at most 255 levels.
 
 RACES = (
@@ -178,7 +181,8 @@ RACES = (
     Forest("8 columns", columns=8, predictions=True, once=SLOW),
     Forest("200 columns", columns=200, work=Work(trees=40), once=SLOW),
     Forest("2,000 columns", 500, columns=2_000, test_rows=2_000),
-    Forest("weights", 14_000, TABLES["magic"], work=Work(weighted=True), once=SLOW),
+    # scikit-learn is the only peer, and on one split chance parts the losses by more than 1%.
+    Forest("weights", 14_000, TABLES["magic"], work=Work(weighted=True), repeats=5),
     Forest("regression", source=Adapted("diamonds", levels_as_numbers=True), once=SLOW),
     Forest("26 classes", 14_000, TABLES["letter"]),
     Race("single tree", "1,000 rows", 1_000, work=Work(trees=1), repeats=9),
@@ -187,9 +191,10 @@ RACES = (
     Race("extra trees", "20,000 rows"),
     Race("bagging", "20,000 rows", work=Work(trees=20), predictions=True, once=SLOW),
     Race("AdaBoost", "20,000 rows", work=Work(trees=50), predictions=True, once=SLOW),
-    Race("voting", "20,000 rows", predictions=True),
-    Race("stacking", "20,000 rows", predictions=True),
-    Race("linear model", "20,000 rows", work=Work(trees=0), predictions=True),
+    # An overhead is smaller than the swings between runs, so it takes more of them to see.
+    Race("voting", "20,000 rows", predictions=True, repeats=11),
+    Race("stacking", "20,000 rows", predictions=True, repeats=11),
+    Race("linear model", "20,000 rows", work=Work(trees=0), predictions=True, repeats=11),
     Boost("one thread", predictions=True, threads=1),
     Forest("one thread", work=Work(trees=40), threads=1, once=SLOW),
 )

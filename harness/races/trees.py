@@ -52,10 +52,37 @@ def onedal_forest(heat: Heat) -> Trial:
     return heat.trial(model_from(accelerated, "RandomForest", heat), predictor, single_precision)
 
 
+def daal4py_forest(heat: Heat) -> Trial:
+    """oneDAL's own interface, which predicts without scikit-learn's checks."""
+    import daal4py
+
+    daal4py.daalinit(heat.threads)
+    common = {"nClasses": len(heat.train.classes), "fptype": "float"}
+    training = daal4py.decision_forest_classification_training(
+        method="hist",
+        nTrees=heat.work.trees,
+        minBinSize=1,
+        bootstrap=True,
+        engine=daal4py.engines_mt19937(seed=heat.seed, fptype="float"),
+        **common,
+    )
+
+    def predict(model: Any, X: Any) -> Any:
+        # A used algorithm object refuses another number of rows.
+        prediction = daal4py.decision_forest_classification_prediction(
+            resultsToEvaluate="computeClassProbabilities", **common
+        )
+        return prediction.compute(X, model).probabilities
+
+    X, y = single_precision(heat.train.X), single_precision(heat.train.y[:, None])
+    source = Trial(partial(training.compute, X, y))
+    return engine(source, lambda result: result.model, lambda model: partial(predict, model))
+
+
 def onnx_attributes(number: int, nodes: Any) -> dict[str, Any]:
     """One of scikit-learn's `tree_` objects, as the arrays of ONNX's tree operator."""
     is_leaf = nodes.children_left < 0
-    leaves, classes = np.flatnonzero(is_leaf), nodes.value.shape[2]
+    leaves = np.flatnonzero(is_leaf)
     return {
         "nodes_treeids": np.full(nodes.node_count, number),
         "nodes_nodeids": np.arange(nodes.node_count),
@@ -64,15 +91,18 @@ def onnx_attributes(number: int, nodes: Any) -> dict[str, Any]:
         "nodes_values": nodes.threshold,
         "nodes_truenodeids": nodes.children_left.clip(0),
         "nodes_falsenodeids": nodes.children_right.clip(0),
-        "target_treeids": np.full(len(leaves) * classes, number),
-        "target_nodeids": leaves.repeat(classes),
-        "target_ids": np.tile(np.arange(classes), len(leaves)),
-        "target_weights": nodes.value[leaves].ravel(),
+        "target_treeids": np.full(len(leaves), number),
+        "target_nodeids": leaves,
+        "target_ids": np.zeros(len(leaves), int),
+        "target_weights": nodes.value[leaves, 0, 1],
     }
 
 
 def forest_as_onnx(forest: Any) -> bytes:
-    """skl2onnx would do this, but it does not import beside scikit-learn 1.10."""
+    """The second of two classes' probability. ONNX Runtime has a faster path for one output.
+
+    skl2onnx would do this, but it does not import beside scikit-learn 1.10.
+    """
     from onnx import TensorProto, helper
 
     parts = [onnx_attributes(number, each.tree_) for number, each in enumerate(forest.estimators_)]
@@ -82,12 +112,12 @@ def forest_as_onnx(forest: Any) -> bytes:
         ["probabilities"],
         domain="ai.onnx.ml",
         aggregate_function="AVERAGE",
-        n_targets=int(forest.n_classes_),
+        n_targets=1,
         **{name: np.concatenate([part[name] for part in parts]).tolist() for name in parts[0]},
     )
     inputs, outputs = (
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, int(width)])]
-        for name, width in (("X", forest.n_features_in_), ("probabilities", forest.n_classes_))
+        for name, width in (("X", forest.n_features_in_), ("probabilities", 1))
     )
     graph = helper.make_graph([node], "forest", inputs, outputs)
     operators = [helper.make_opsetid("ai.onnx.ml", 3), helper.make_opsetid("", 17)]
@@ -96,5 +126,9 @@ def forest_as_onnx(forest: Any) -> bytes:
 
 def onnx_runtime_forest(heat: Heat) -> Trial:
     """Runs scikit-learn's trees."""
-    source = scikit_learn("RandomForest", heat)
-    return engine(source, forest_as_onnx, partial(onnx_predictor, heat.threads))
+
+    def predictor(serialised: bytes) -> Predict:
+        predict = onnx_predictor(heat.threads, serialised)
+        return lambda X: predict(X).ravel()
+
+    return engine(scikit_learn("RandomForest", heat), forest_as_onnx, predictor)

@@ -16,6 +16,7 @@ from harness.data import TABLES
 from harness.measure.case import Case, Timing
 from harness.measure.provenance import Needs
 from harness.models.trial import Setup, Trial
+from harness.races.boosting import catboost_trial, lightgbm_trial, xgboost_trial
 from harness.races.entrant import Builder, Entrant, Heat, Work
 from harness.results.layout import AUTOBOOST, REFERENCE, Row
 
@@ -27,6 +28,7 @@ SET_ASIDE = {
 MOST_TRAINING_ROWS, MOST_TEST_ROWS = 120_000, 20_000
 FIVE_FOLD_ROWS, MOST_ROUNDS, PATIENCE = 2_500, 2_000, 30
 TIMING = Timing(seconds_per_timing=0.05, settle_seconds=0.1)
+TRIALS = {"LightGBM": lightgbm_trial, "XGBoost": xgboost_trial}
 
 
 def our_model(setup: Setup) -> Any:
@@ -44,9 +46,8 @@ def catboost(heat: Heat) -> Trial:
 
     quiet = {"verbose": False, "allow_writing_files": False, "thread_count": heat.threads}
     kind = heat.pick(catboost, "CatBoost")
-    return heat.trial(
-        kind(cat_features=list(heat.train.categorical), random_seed=heat.seed, **quiet)
-    )
+    model = kind(cat_features=list(heat.train.categorical), random_seed=heat.seed, **quiet)
+    return catboost_trial(heat, model)
 
 
 def peer_model(library: str, heat: Heat, **settings: Any) -> Any:
@@ -119,13 +120,14 @@ class Search:
 
 
 def defaults(library: str, heat: Heat) -> Trial:
-    return heat.trial(peer_model(library, heat))
+    return TRIALS[library](heat, peer_model(library, heat))
 
 
 def searched(library: str, multiple: int, heat: Heat) -> Trial:
     start = time.perf_counter()
     autoboost(heat).fit()
-    return heat.trial(Search(library, heat, multiple * (time.perf_counter() - start)))
+    seconds = multiple * (time.perf_counter() - start)
+    return TRIALS[library](heat, Search(library, heat, seconds))
 
 
 def entrants() -> Iterator[tuple[Entrant, bool]]:

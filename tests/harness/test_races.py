@@ -4,11 +4,14 @@ import pandas as pd
 import pytest
 
 from harness.analyse.untuned import overall, ratios
+from harness.data import TABLES
 from harness.measure.case import Timing
 from harness.measure.job import Skipped
 from harness.measure.provenance import Needs
+from harness.models.trial import Setup, public_predictor
 from harness.races.fresh_process import main as first_fit_here
 from harness.races.schedule import RACES, Work
+from harness.races.untuned import entrants
 from harness.results.layout import KEY, OURS
 from harness.suites import SUITES
 
@@ -28,6 +31,19 @@ def test_the_installed_entrants_do_the_same_work(race):
     if "ONNX Runtime" in losses:
         fitter = "LightGBM" if race.family == "boosting" else "scikit-learn"
         assert losses["ONNX Runtime"] == pytest.approx(losses[fitter], rel=1e-3)
+
+
+@pytest.mark.parametrize("table", ["glass", "concrete", "diamonds"])
+@pytest.mark.parametrize("peer", ["CatBoost", "LightGBM", "XGBoost"])
+def test_an_untuned_peer_s_fast_path_gives_its_public_predictions(peer, table):
+    [entrant] = (each for each, _ in entrants() if each.name == peer)
+    if reason := entrant.obstacle(0):
+        pytest.skip(reason)
+    data = TABLES[table].load()
+    data = data.take(slice(None, None, len(data) // 100))
+    trial = entrant.trial(Setup(data, seed=0, threads=1))
+    model, X = trial.fit(), trial.arrange(data.X)
+    assert trial.predictor(model)(X) == pytest.approx(public_predictor(model)(X))
 
 
 def test_a_missing_peer_is_skipped_with_the_remedy():
