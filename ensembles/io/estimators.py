@@ -54,10 +54,10 @@ def _parameters(instance: Any) -> dict[str, Any]:
 
 
 def own_fields(estimator: Estimator) -> dict[str, Any]:
-    state, fields = vars(estimator), fields_of(type(estimator))
+    state = vars(estimator)
     fitted = {
         name: field.written(state[field.attribute])
-        for name, field in fields.items()
+        for name, field in fields_of(type(estimator)).items()
         if field.attribute in state
     }
     return {"parameters": _parameters(estimator), "fitted": fitted}
@@ -65,7 +65,9 @@ def own_fields(estimator: Estimator) -> dict[str, Any]:
 
 def own_from(kind: type, fields: dict[str, Any]) -> Estimator:
     """A parameter that is newer than the file takes its default."""
-    estimator, fitted, schema = kind(**fields["parameters"]), fields["fitted"], fields_of(kind)
+    estimator = kind(**fields["parameters"])
+    fitted = fields["fitted"]
+    schema = fields_of(kind)
     if not fitted:
         return estimator
     require(fitted.keys() <= schema.keys(), f"its {kind.__name__} has fields of a newer release")
@@ -80,7 +82,12 @@ def own_from(kind: type, fields: dict[str, Any]) -> Estimator:
 
 def plain_fields(instance: Any) -> dict[str, Any]:
     fitted = {name: it for name, it in vars(instance).items() if PUBLIC_FITTED.fullmatch(name)}
-    return {"parameters": _parameters(instance), "fitted": fitted}
+    fields: dict[str, Any] = {"parameters": _parameters(instance), "fitted": fitted}
+    if fitted and type(instance) in LINEAR and type(instance).__name__ in _BINARISING:
+        fitted["classes_"] = instance.classes_  # a property in scikit-learn 1.7
+        # Nothing public tells several labels from as many classes.
+        fields["multilabel"] = instance._label_binarizer.y_type_.startswith("multilabel")
+    return fields
 
 
 def plain_from(kind: type, fields: dict[str, Any]) -> Any:
@@ -90,12 +97,20 @@ def plain_from(kind: type, fields: dict[str, Any]) -> Any:
     require(all(map(PUBLIC_FITTED.fullmatch, fitted)), f"its {kind.__name__} has a private field")
     vars(instance).update(fitted)
     if fitted and kind in LINEAR:
-        _restore_linear(instance)
+        _restore_linear(instance, fields.get("multilabel", False))
     return instance
 
 
-def _restore_linear(model: Any) -> None:
-    name, (scores, columns) = type(model).__name__, np.atleast_2d(model.coef_).shape
+def _restore_linear(model: Any, is_multilabel: bool) -> None:
+    name = type(model).__name__
+    scores, columns = np.atleast_2d(model.coef_).shape
+    # These predict through private state, which follows from the rest.
+    if name in _GENERALISED:
+        model._base_loss = model._get_loss()
+    if name in _BINARISING:
+        labels = vars(model)["classes_"]
+        like_y = np.eye(2, len(labels), dtype=int) if is_multilabel else labels
+        model._label_binarizer = LabelBinarizer(neg_label=-1).fit(like_y)
     classes = len(model.classes_) if hasattr(model, "classes_") else scores
     require(
         scores
@@ -104,8 +119,3 @@ def _restore_linear(model: Any) -> None:
         and np.shape(model.intercept_) in ((), (1,), (scores,)),
         f"the coefficients of its {name} have the wrong shape",
     )
-    # These predict through private state, which follows from the rest.
-    if name in _GENERALISED:
-        model._base_loss = model._get_loss()
-    if name in _BINARISING:
-        model._label_binarizer = LabelBinarizer(neg_label=-1).fit(model.classes_)

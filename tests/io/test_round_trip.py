@@ -104,6 +104,10 @@ UNUSUAL = {
         THREE,
     ),
     "labels": (ensembles.StackingClassifier([("a", TREE)], TREE, passthrough=True), SEVERAL),
+    "ridge labels": (
+        ensembles.StackingClassifier([("a", TREE)], linear_model.RidgeClassifier()),
+        SEVERAL,
+    ),
 }
 
 
@@ -133,7 +137,7 @@ def test_linear_members(kind, reloaded):
     stack = ensembles.StackingClassifier if is_classifier(kind()) else ensembles.StackingRegressor
     y = THREE if is_classifier(kind()) else np.exp(SIGNAL / 9)
     brief = {"Cs": 1, "cv": 2} if kind is linear_model.LogisticRegressionCV else {}
-    model = stack([("linear", kind(**brief).fit(X[:12], y[:12]))], cv="prefit").fit(X, y)
+    model = stack([("linear", kind(**brief).fit(X[:30], y[:30]))], cv="prefit").fit(X, y)
     assert_array_equal(outputs(reloaded(model), X), outputs(model, X))
 
 
