@@ -1,6 +1,7 @@
 """Fit and ask any estimator, on behalf of an ensemble."""
 
 from collections.abc import Iterable, Mapping
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel
-from sklearn.utils.validation import has_fit_parameter
 
 from ensembles.estimators.base import Estimator, flattened
 from ensembles.estimators.columns import Columns, Encoded
@@ -67,9 +67,11 @@ def check_weights(owner: Estimator, member: Any) -> None:
 
 
 def takes_weights(member: Any) -> bool:
+    """A wrapper, such as a grid search, takes them among its keywords and passes them on."""
     if isinstance(member, Pipeline):
         return takes_weights(member.steps[-1][1])
-    return has_fit_parameter(member, "sample_weight")
+    parameters = signature(member.fit).parameters.values()
+    return any(it.name == "sample_weight" or it.kind is it.VAR_KEYWORD for it in parameters)
 
 
 def weighing(member: Any, weights: Array | None) -> dict[str, Any]:

@@ -5,14 +5,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
-from ensembles.estimators.committee import Lesson
 from ensembles.estimators.inputs import labels_of
-from ensembles.estimators.members import fit_to_rows, member_outputs, rows_of
+from ensembles.estimators.members import member_outputs
 from ensembles.machine.compiling import Array
-
-Split = tuple[Array, Array]
 
 
 def features_of(member: Any, X: Any, classes: Any, method: str) -> Array:
@@ -33,12 +29,6 @@ def label_outputs(member: Any, X: Any, method: str) -> Array:
     # A fold may have seen a label only absent, or only present.
     pairs = zip(outputs, member.classes_, strict=True)
     return np.column_stack([shares @ (seen == 1) for shares, seen in pairs])
-
-
-def fold_features(lesson: Lesson, split: Split, classes: Any, method: str) -> Array:
-    train, test = split
-    member = fit_to_rows(clone(lesson.member), lesson.X, lesson.y, lesson.options, train)
-    return features_of(member, rows_of(lesson.X, test), classes, method)
 
 
 def with_columns(features: Array, names: list[str], X: Any) -> Any:

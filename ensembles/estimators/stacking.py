@@ -1,13 +1,11 @@
 """Stacking (Wolpert, 1992): a final model learns from the members' out-of-fold predictions."""
 
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import is_multilabel
@@ -17,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ensembles.estimators.base import Classifier, Regressor, all_or_nothing, flattened
 from ensembles.estimators.combiner import NonNegativeCombiner
 from ensembles.estimators.committee import Committee, Lesson
+from ensembles.estimators.cross_fitting import Split, fold_features, splits_of
 from ensembles.estimators.members import (
     check_member,
     check_weights,
@@ -30,23 +29,12 @@ from ensembles.estimators.members import (
     taught_targets,
     weighing,
 )
-from ensembles.estimators.meta_features import (
-    Split,
-    features_of,
-    fold_features,
-    label_outputs,
-    with_columns,
-)
+from ensembles.estimators.meta_features import features_of, label_outputs, with_columns
 from ensembles.estimators.metadata import is_requested, is_routing, mapping, routed
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 
 METHODS = ("predict_proba", "decision_function", "predict")
-
-
-def _fit_fold(split: Split, classes: Any, method: str, *lesson: Any) -> Array:
-    """joblib sends `X` to a Dask worker only once if it is an argument in its own right."""
-    return fold_features(Lesson(*lesson), split, classes, method)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -88,11 +76,12 @@ class Stacking(Committee, Members):
         given = None if sample_weight is None else weights
         final = self._new_final(is_weighted=given is not None)
         if isinstance(self.cv, str):
-            rows, each = np.arange(len(targets)), self._adopt_prefit(X, groups, fit_params)
+            rows = np.arange(len(targets))
+            each = self._adopt_prefit(X, groups, fit_params)
         else:
             if groups is not None and is_requested(self, "groups"):
                 fit_params["groups"] = groups
-            splits = self._splits(X, self._labels(targets), weights, groups)
+            splits = splits_of(self, X, self._labels(targets), weights, groups)
             rows, each = self._cross_predict(self._lessons(X, targets, given, fit_params), splits)
         self._widths = [features.shape[1] for features in each]
         features = self._combine(each, rows_of(X, rows) if self.passthrough else None)
@@ -138,18 +127,25 @@ class Stacking(Committee, Members):
         for member in members:
             check_is_fitted(member)
         self._keep(members)
-        self._classes_by_member = [
-            None if gives_numbers(member) else self._member_classes for member in members
-        ]
-        self._shares, self._shared_columns = [False] * len(members), None
+        self._classes_by_member = [*map(self._prefit_classes, members)]
+        self._shares = [False] * len(members)
+        self._shared_columns = None
         return self._each([X] * len(members))
+
+    def _prefit_classes(self, member: Any) -> Any:
+        """A member may know the same classes under other labels, such as their places."""
+        if gives_numbers(member):
+            return None
+        ours, own = self._member_classes, getattr(member, "classes_", None)
+        is_relabelled = isinstance(ours, np.ndarray) and np.shape(own) == ours.shape
+        return np.asarray(own) if is_relabelled else ours
 
     def _cross_predict(
         self, lessons: list[Lesson], splits: list[Split]
     ) -> tuple[Array, list[Array]]:
         """Fit the members. Return the rows that folds tested, and each member's features there."""
         tasks = [
-            delayed(_fit_fold)(split, self._classes_for(lesson.member), method, *lesson)
+            delayed(fold_features)(split, self._classes_for(lesson.member), method, *lesson)
             for lesson, method in zip(lessons, self.stack_method_, strict=True)
             for split in splits
         ]
@@ -160,26 +156,6 @@ class Stacking(Committee, Members):
         rows = np.concatenate([test for _, test in splits])
         order = np.argsort(rows, kind="stable")
         return rows[order], [np.vstack(results[at : at + len(splits)])[order] for at in starts]
-
-    def _splits(self, X: Any, y: Array, weights: Array, groups: Any) -> list[Split]:
-        splitter, rows = (
-            check_cv(self.cv, y, classifier=isinstance(self, Classifier)),
-            np.arange(len(y)),
-        )
-        if groups is not None and (self.cv is None or isinstance(self.cv, Integral)):
-            grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
-            splitter = grouped(splitter.n_splits)
-        names_rows = np.iterable(self.cv) or hasattr(self.cv, "test_fold")
-        # Rows of no weight are left out first, so that they do not move the folds' borders.
-        if not (weights.all() or names_rows):
-            rows = np.flatnonzero(weights)
-            X, y, groups = rows_of(X, rows), y[rows], rows_of(groups, rows)
-        splits = [(rows[train], rows[test]) for train, test in splitter.split(X, y, groups)]
-        if not splits or any(np.isin(test, train).any() for train, test in splits):
-            raise ValueError(
-                "cv must give at least one split, and no split may test a row that it trains on."
-            )
-        return splits
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Say that `fit` calls the members and the splitter, and `predict` the final model."""
@@ -234,14 +210,17 @@ class Stacking(Committee, Members):
         return member_outputs(self.final_estimator_, features, self._final_classes, method)
 
     def _is_linear(self) -> bool:
+        """Say whether the final model's answers follow from its coefficients by the usual link."""
         self._require_fit()
         final = self.final_estimator_
-        is_plain = (
-            type(final) in (LogisticRegression, RidgeCV)
-            and not self.passthrough
-            and getattr(final, "multi_class", None) != "ovr"
-        )
-        return is_plain and len(getattr(final, "classes_", ())) == getattr(self, "n_classes_", 0)
+        if self.passthrough:
+            return False
+        if type(final) is not LogisticRegression:
+            return type(final) is RidgeCV
+        # Before scikit-learn 1.8, either of these could change how scores become probabilities.
+        is_default = getattr(final, "multi_class", "auto") in ("auto", "deprecated")
+        is_one_against_rest = final.solver == "liblinear" and self.n_classes_ > 2
+        return is_default and not is_one_against_rest and len(final.classes_) == self.n_classes_
 
     def transform(self, X: Any) -> Any:
         """Return what the final model sees: the members' predictions, then any columns of `X`."""

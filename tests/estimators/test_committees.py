@@ -7,6 +7,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import (
     BayesianRidge,
     LinearRegression,
@@ -103,6 +104,31 @@ def test_members_are_parameters():
 def test_a_pipelines_last_step_gets_the_weights():
     vote = VotingRegressor([("pipe", make_pipeline(StandardScaler(), Recorder()))])
     assert_array_equal(vote.fit(X, SIGNAL, WEIGHTS).estimators_[0][-1].weights_, WEIGHTS)
+
+
+def test_a_wrapper_passes_on_the_weights():
+    vote = VotingRegressor([("wrapped", TransformedTargetRegressor(Recorder()))])
+    assert_array_equal(vote.fit(X, SIGNAL, WEIGHTS).estimators_[0].regressor_.weights_, WEIGHTS)
+
+
+def test_a_prefit_member_may_know_the_classes_by_their_places():
+    places = np.unique(THREE, return_inverse=True)[1]
+    members = [("tree", DecisionTreeClassifier().fit(X, places))]
+    stack = StackingClassifier(members, cv="prefit", stack_method="predict").fit(X, THREE)
+    assert_array_equal(stack.transform(X)[:, 0], places)
+
+
+@pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
+@pytest.mark.parametrize("options", [{}, {"solver": "liblinear"}, {"multi_class": "multinomial"}])
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_stacks_probabilities_are_its_final_models(y, options):
+    try:
+        final = LogisticRegression(**options).fit(X, y)
+    except (TypeError, ValueError):
+        pytest.skip("this scikit-learn has dropped the option")
+    stack = StackingClassifier(CLASSIFIERS, final).fit(X, y)
+    expected = stack.final_estimator_.predict_proba(stack.transform(X))
+    assert_allclose(stack.predict_proba(X), expected)
 
 
 def test_a_users_subclass_sees_the_frame_itself():
