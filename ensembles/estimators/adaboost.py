@@ -140,15 +140,16 @@ class AdaBoostRegressor(Reweighting, Regressor):
 
     def _each(self, X: Any) -> Array:
         self._require_fit()
-        if self._model is None:
+        if (model := self._model) is None:
             return np.hstack([*self._member_outputs(X)])
-        return self._model.predict(self._table(X), self.n_jobs)
+        return model.predict(self._table(X), self.n_jobs)
 
     def _median(self, each: Array) -> Array:
         medians = np.empty((len(each), 1))
         for part in blocks(each):
             order = each[part].argsort(axis=1)
-            running, rows = self.estimator_weights_[order].cumsum(axis=1), np.arange(len(order))
+            running = self._says[order].cumsum(axis=1)
+            rows = np.arange(len(order))
             middle = (running >= running[:, -1:] / 2).argmax(axis=1)
             medians[part, 0] = each[part][rows, order[rows, middle]]
         return medians

@@ -1,5 +1,6 @@
 """Bagging over any estimator. Over our own trees it is a forest, and is grown as one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -211,14 +212,15 @@ class Bagging(Averaging, Member):
         return router.add(estimator=self._template(), method_mapping=methods)
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> Sequence[Any]:
         """The fitted members. Each takes only its own columns, those in `estimators_features_`."""
         self._require_fit()
         if self._model is None:
             return self._others
         if "_members" not in vars(self):
             trees = self._model.trees
-            self._members = [self._view(trees, at) for at in range(trees.tree_count)]
+            # A tuple, since predictions would not follow a change to it.
+            self._members = tuple(self._view(trees, at) for at in range(trees.tree_count))
         return self._members
 
     def _view(self, trees: Trees, at: int) -> DecisionTree:

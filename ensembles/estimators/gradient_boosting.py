@@ -291,6 +291,7 @@ class GradientBoosting(TreeModel, Ensemble):
         """The trees as [round, class], as views whose values are not yet shrunk by the rate."""
         if "_members" not in vars(self):
             views = np.fromiter(map(self._view, range(self._trees.tree_count)), object)
+            views.flags.writeable = False  # predictions would not follow a change
             self._members = views.reshape(self.n_estimators_, -1)
         return self._members
 

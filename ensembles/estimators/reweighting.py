@@ -21,7 +21,7 @@ from ensembles.estimators.members import (
     narrow_tags,
 )
 from ensembles.estimators.trainers import AnyTrainer, Trainer, TreeTrainer
-from ensembles.estimators.tree import DecisionTreeClassifier, is_own_tree
+from ensembles.estimators.tree import OWN_TREES, DecisionTreeClassifier, is_own_tree
 from ensembles.machine.compiling import Array
 from ensembles.model.links import SOFTMAX, linked
 from ensembles.model.predict import Model
@@ -35,6 +35,12 @@ class Round(NamedTuple):
     member: Any
     say: float
     error: float
+
+
+class Joint(NamedTuple):
+    members: list[Any]
+    says: bytes
+    model: Model | None
 
 
 def normalised(log_weights: Array) -> Array:
@@ -108,7 +114,7 @@ class Reweighting(Ensemble):
                 self.estimators_.append(member)
                 self.estimator_weights_[at], self.estimator_errors_[at] = say, error
                 advance()
-        self._model = self._joined() if isinstance(trainer, TreeTrainer) else None
+        self._join_members()
         return self
 
     def _trainer(self, X: Any, y: Any, sample_weight: Any) -> Trainer:
@@ -120,6 +126,22 @@ class Reweighting(Ensemble):
         if is_own_tree(self, template):
             return TreeTrainer(self, template, X, y, sample_weight)
         return AnyTrainer(self, template, X, y, sample_weight, self._method)
+
+    def _join_members(self) -> None:
+        model = self._joined() if type(self.estimator_) in OWN_TREES else None
+        self._joint = Joint(list(self.estimators_), self._says.tobytes(), model)
+
+    @property
+    def _says(self) -> Array:
+        return np.asarray(self.estimator_weights_[: len(self.estimators_)])
+
+    @property
+    def _model(self) -> Model | None:
+        """Our own trees as one model, made again if the user has changed the members or says."""
+        members, says, _ = self._joint
+        if members != list(self.estimators_) or says != self._says.tobytes():
+            self._join_members()
+        return self._joint.model
 
     def _joined(self) -> Model:
         """Make one model of members that are our own trees."""
@@ -151,7 +173,7 @@ class Reweighting(Ensemble):
         """The members' `feature_importances_`, averaged by their say."""
         self._require_fit()
         shares = [member.feature_importances_ for member in self.estimators_]
-        return np.average(shares, axis=0, weights=self.estimator_weights_[: len(shares)])
+        return np.average(shares, axis=0, weights=self._says)
 
     def __sklearn_tags__(self) -> Tags:
         return narrow_tags(super().__sklearn_tags__(), [self.estimator])
@@ -181,7 +203,8 @@ class ReweightingClassifier(Reweighting, Classifier):
 
     def _staged_scores(self, X: Any) -> Iterator[tuple[Array, float]]:
         self._require_fit()
-        step, says = self._members_per_round(), self.estimator_weights_
+        step = self._members_per_round()
+        says = self._says
         if self._model is None:
             members = enumerate(self._member_outputs(X))
             sums = accumulate(self._votes(outputs, at) * says[at] for at, outputs in members)
@@ -192,10 +215,10 @@ class ReweightingClassifier(Reweighting, Classifier):
 
     def _scores(self, X: Any) -> tuple[Array, float]:
         self._require_fit()
-        if self._model is None:
+        if (model := self._model) is None:
             return deque(self._staged_scores(X), maxlen=1)[0]
-        total_say = self.estimator_weights_.cumsum()[-1]  # summed in the order of the stages
-        return self._model.predict(self._table(X), self.n_jobs), total_say
+        total_say = self._says.cumsum()[-1]  # summed in the order of the stages
+        return model.predict(self._table(X), self.n_jobs), total_say
 
     def _outputs(self, X: Any) -> Array:
         return self._probabilities(*self._scores(X))

@@ -58,14 +58,11 @@ def _restated(estimator: Any) -> Model:
 
 def _votes(estimator: Any) -> Model:
     """`decision_function` is linear in the votes, so it can be applied to each leaf."""
-    trees, count, say = (
-        estimator._model.trees,
-        estimator.n_classes_,
-        estimator.estimator_weights_.sum(),
-    )
+    trees = estimator._model.trees
+    count = estimator.n_classes_
     if isinstance(estimator, RUSBoostClassifier):
         return Model(trees, np.zeros(count), float(trees.values[trees.roots[:-1]].sum()))
-    values = estimator._decision(trees.values, say).reshape(len(trees.values), -1)
+    values = estimator._decision(trees.values, estimator._says.sum()).reshape(len(trees.values), -1)
     divisor = max(count - 1, 1) if isinstance(estimator, AdaBoostClassifier) else 1
     link = links.LOGISTIC if count == 2 else links.SOFTMAX
     return Model(trees._replace(values=values), np.zeros(values.shape[1]), float(divisor), link)

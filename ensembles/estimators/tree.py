@@ -130,6 +130,9 @@ class DecisionTreeRegressor(DecisionTree, Regressor):
     _rules: ClassVar[dict[str, Rule]] = NUMBER_CRITERIA
 
 
+OWN_TREES = (DecisionTreeClassifier, DecisionTreeRegressor)
+
+
 def own_tree(
     owner: Estimator, template: Any, X: Any, y: Any, sample_weight: Any
 ) -> tuple[DecisionTree, Sample, Array]:
@@ -147,7 +150,7 @@ def own_tree(
 
 
 def is_own_tree(owner: Estimator, template: Any) -> bool:
-    is_own = type(template) in (DecisionTreeClassifier, DecisionTreeRegressor)
+    is_own = type(template) in OWN_TREES
     if not is_own and owner.categorical_features is not None:
         raise ValueError(
             "categorical_features applies to this library's trees. "

@@ -31,7 +31,7 @@ def restore(estimator: Estimator) -> None:
     if isinstance(estimator, Classifier):
         counts = [*map(len, estimator._classes)]
         estimator.n_classes_ = counts if len(counts) > 1 else counts[0]
-    if model := getattr(estimator, "_model", None):
+    if model := vars(estimator).get("_model"):  # one from the file, not one that a step derives
         width = output_width(model.link, len(model.baseline))
         require(width == _width(estimator), "the trees do not give the estimator's outputs")
     for ancestor in reversed(type(estimator).__mro__):
@@ -112,10 +112,9 @@ def _reweighting(booster: Any) -> None:
     members, says = booster.estimators_, booster.estimator_weights_
     _check_counts(len(members), len(says[: len(members)]))
     require(np.isfinite(says).all(), "a member's say is not finite")
-    booster._model = None
     if isinstance(booster.estimator_, DecisionTree):
         _check_readers(members, DecisionTree, booster._columns)
-        booster._model = booster._joined()
+    booster._join_members()
 
 
 def _committee(committee: Any) -> None:

@@ -233,3 +233,11 @@ def test_an_ensemble_is_the_sequence_of_its_members(kind):
     model, *_ = fitted(kind, numbers())
     assert len(model) == len(list(model)) == len(model.estimators_) > 1
     assert np.all(model[-1] == model.estimators_[-1])
+
+
+@each(named("Bagging", "GradientBoosting"))
+def test_views_of_members_refuse_a_change_that_predictions_would_not_follow(kind):
+    X, signal = numbers()
+    members = small(kind).fit(X, target_for(kind(), signal)).estimators_
+    with pytest.raises((TypeError, ValueError), match=r"item assignment|read-only"):
+        members[0] = members[1]

@@ -192,3 +192,14 @@ def test_a_later_perfect_member_decides():
 def test_impossible_requests_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         clone(model).fit(X, np.arange(200) % 3)
+
+
+@each(named("AdaBoost", "LogitBoost", "BrownBoost", "RUSBoost"))
+def test_predictions_follow_changes_to_the_members_and_their_says(kind):
+    y = target_for(kind(), SIGNAL)
+    shorter, cut, silenced = (small(kind, n_estimators=count).fit(X, y) for count in (3, 8, 8))
+    assert not np.allclose(outputs(cut, X), outputs(shorter, X))
+    del cut.estimators_[3:]
+    silenced.estimator_weights_[3:] = 0
+    assert_allclose(outputs(cut, X), outputs(shorter, X))
+    assert_allclose(outputs(silenced, X), outputs(shorter, X))
