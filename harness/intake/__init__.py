@@ -4,6 +4,6 @@ files, sheet, batches     bytes to cells under a header
 numbers, dates, labels    cells to values, by one convention for each column
 columns, screening        what a column is, and whether a model should see it
 target, leaks, structure  what is predicted, what gives it away, which rows belong together
-prepared                  all of it, in order
+choices, prepared         what the user has said; all of it, in order
 encoding                  later rows, read as those were
 """

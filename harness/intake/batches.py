@@ -24,8 +24,10 @@ def batches(
         return bool(BARE.fullmatch(" ".join(row))) or any(folded(cell) in labels for cell in row)
 
     check_shape(0, len(header))
-    rows, size = up_to_the_last_filled(data_rows(header, lines)), rows_at_a_time(len(header))
-    block, is_first = list(islice(rows, size)), True
+    rows = up_to_the_last_filled(data_rows(header, lines))
+    size = rows_at_a_time(len(header))
+    block = list(islice(rows, size))
+    is_first = True
     while block or is_first:
         following = list(islice(rows, size))
         if len(following) < size:  # A footer must be seen whole, and beside rows of data.

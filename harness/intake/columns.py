@@ -9,12 +9,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from harness.errors import InputError
-from harness.intake.dates import DateStyle, date_parts, learn_dates
+from harness.intake.dates import SERIAL, DateStyle, date_parts, learn_dates
 from harness.intake.labels import (
     Cells,
     folded,
     learn_labels,
     listed,
+    name_words,
     read_labels,
     sample_of,
     strays_of,
@@ -27,6 +28,8 @@ FEW_VALUES = 10
 MOST_STRAY_WORDS = 3
 LEAST_NUMBER_SHARE = 0.8
 TELLING_COUNT = 20
+DATE_WORDS = {"date", "datetime", "timestamp", "dob", "datum", "fecha"}
+LEAST_SERIAL, MOST_SERIAL = 10_000, 73_000  # From 1927 to 2099.
 
 
 @dataclass(frozen=True)
@@ -108,17 +111,38 @@ def read_column(name: str, cells: Cells, mark: str | None, separator: str) -> Co
         return styled(name, cells, DateStyle())
     if pa.types.is_string(cells.type):
         return read_text(name, cells, mark, separator)
-    column = styled(name, cells, NumberStyle())
-    return compact_dates(column, cells) or column
+    return numbers_or_dates(styled(name, cells, NumberStyle()), cells)
 
 
-def compact_dates(column: Column, cells: Cells) -> Column | None:
-    """Whole numbers such as 20240131, if every one of them is a date."""
+def numbers_or_dates(column: Column, cells: Cells) -> Column:
+    """Numbers such as 20240131, or 45322 under a date's name, are dates if every one can be."""
     present = column.present
-    if not len(present) or present.min() < 19_000_101 or present.max() > 21_000_101:
-        return None
-    dates = styled(column.name, cells, DateStyle("%Y%m%d"))
-    return dates if len(dates.present) == len(present) else None
+    if not len(present):
+        return column
+    least, most = present.min(), present.max()
+    if least >= 19_000_101 and most <= 21_000_101:
+        pattern = "%Y%m%d"
+    elif least >= LEAST_SERIAL and most <= MOST_SERIAL and is_named_as_date(column.name):
+        pattern = SERIAL
+    else:
+        return column
+    dates = styled(column.name, cells, DateStyle(pattern))
+    return dates if len(dates.present) >= len(present) else column
+
+
+def is_named_as_date(name: str) -> bool:
+    words = name_words(name)
+    return bool(DATE_WORDS & {words[0], words[-1]}) and words[-2:] != ["to", "date"]
+
+
+def holds_numbers(sample: list[str], words: list[str]) -> bool:
+    """Whether the `words`, which are the texts that are no numbers, can stand for gaps."""
+    if len(words) == len(sample):
+        return False
+    if len(words) <= (1 - LEAST_NUMBER_SHARE) * len(sample):
+        return True
+    # Reading several words as one gap would lose what tells most of the rows apart.
+    return len(set(words)) <= (MOST_STRAY_WORDS if len(words) <= len(sample) / 2 else 1)
 
 
 def read_text(name: str, cells: Cells, mark: str | None, separator: str) -> Column:
@@ -128,8 +152,7 @@ def read_text(name: str, cells: Cells, mark: str | None, separator: str) -> Colu
     words = [text for text in sample if np.isnan(style.value(text))]
     if len(words) > len(sample) / 2 and (dates := learn_dates(name, cells, sample)):
         return styled(name, cells, dates)
-    has_few_words = len(set(words)) <= MOST_STRAY_WORDS and len(words) < len(sample)
-    if not sample or not (has_few_words or len(words) <= (1 - LEAST_NUMBER_SHARE) * len(sample)):
+    if not holds_numbers(sample, words):
         check_one_convention(name, sample, words, style)
         return as_categories(name, cells)
     column = styled(name, cells, style)
@@ -138,7 +161,7 @@ def read_text(name: str, cells: Cells, mark: str | None, separator: str) -> Colu
     # Levels such as 0, 1, 2 and 3+, unless the word is too rare to be one of them.
     if len(words) > max(1, len(sample) / 50) and len(np.unique(column.present)) <= FEW_VALUES:
         return as_categories(name, cells)
-    return compact_dates(column, cells) or column
+    return numbers_or_dates(column, cells)
 
 
 def check_one_convention(

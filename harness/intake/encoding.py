@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -37,17 +38,21 @@ def used(readings: Readings) -> dict[str, Reading]:
 
 def encode_sheet(readings: Readings, sheet: Sheet) -> tuple[NDArray, dict[str, str]]:
     """The features, and by column a note on any values that had to be read as missing."""
-    features, notes, wanted = list[NDArray](), {}, used(readings)
+    wanted = used(readings)
+    features: list[NDArray] = []
+    notes = {}
     for name, found in zip(wanted, find_names([*wanted], [*sheet.columns]), strict=True):
-        if sheet.headers.count(found) > 1 and f"{name}.1" not in readings:
-            raise InputError(f"more than one column is named {found!r}. Rename or remove one.")
+        if f"{name}.1" not in readings:  # Or training had the same repeat.
+            sheet.check_unrepeated(found)
         reading = wanted[name]
         cells = readable(sheet.columns[found], reading)
+        if found in sheet.with_points:
+            reading = with_point(reading, cells)
         values = reading.values(cells)
         features += reading.features(name, values).values()
         if strays := checked_strays(name, reading, cells, values):
-            what = "labels that training never saw: " * (reading.style is None) + listed(strays)
-            notes[name] = f"In {name!r}, read as missing {what}."
+            what = "labels that training never saw: " if reading.style is None else ""
+            notes[name] = f"In {name!r}, read as missing {what}{listed(strays)}."
     return np.column_stack(features), notes
 
 
@@ -58,6 +63,13 @@ def readable(cells: Cells, reading: Reading) -> Cells:
     return plain_type(cells.cast(pa.string())) if is_odd else cells
 
 
+def with_point(reading: Reading, cells: Cells) -> Reading:
+    """A workbook's own numbers have no decimal comma, whatever the text of training had."""
+    if isinstance(reading.style, NumberStyle) and evident_mark(sample_of(cells)) != ",":
+        return replace(reading, style=replace(reading.style, mark="."))
+    return reading
+
+
 def checked_strays(name: str, reading: Reading, cells: Cells, values: NDArray) -> list[str]:
     """The texts that gave no value, unless they show the column to be written in another way."""
     if not np.isnan(values).any():
@@ -66,7 +78,8 @@ def checked_strays(name: str, reading: Reading, cells: Cells, values: NDArray) -
         return strays_of(cells, values)
     if reading.sentinel is not None:  # That is missing too, but is no stray.
         values = style.read(cells)
-    strays, texts = strays_of(cells, values), cells.cast(pa.string())
+    strays = strays_of(cells, values)
+    texts = cells.cast(pa.string())
     if strays and (are_many(strays, texts, values) or show_a_twin(strays, texts, style)):
         raise InputError(
             f"the model reads column {name!r} as {style}, which does not fit {listed(strays, 3)}. "
@@ -77,7 +90,8 @@ def checked_strays(name: str, reading: Reading, cells: Cells, values: NDArray) -
 
 def are_many(strays: list[str], texts: Cells, values: NDArray) -> bool:
     """More than training would have let pass."""
-    count, read = pc.sum(pc.is_in(texts, pa.array(strays))).as_py(), np.isfinite(values).sum()
+    count = pc.sum(pc.is_in(texts, pa.array(strays))).as_py()
+    read = np.isfinite(values).sum()
     return len(strays) > MOST_STRAY_WORDS and read < LEAST_NUMBER_SHARE * (read + count)
 
 

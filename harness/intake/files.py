@@ -18,15 +18,19 @@ from python_calamine import CalamineError, CalamineWorkbook
 from harness.errors import InputError
 from harness.intake.batches import batches
 from harness.intake.labels import cell_text, find_name, find_names, folded, listed
-from harness.intake.sheet import Line, Sheet, check_shape, rows_at_a_time
+from harness.intake.sheet import Line, Sheet, check_shape, rows_at_a_time, unique_names
 
 MOST_BYTES = 2_000_000_000
 HEADER_WITHIN = 200
-SNIFFED_LINES, SNIFFED_CHARACTERS = 60, 20_000
-DETECTED_BYTES, DETECTED_LINES = 1 << 20, 1_000
+SNIFFED_LINES = 60
+SNIFFED_CHARACTERS = 20_000
+DETECTED_BYTES = 1 << 20
+DETECTED_LINES = 1_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+ZIP = b"PK\x03\x04"
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+PARQUET = b"PAR1"
 FORMATS = "Give a CSV, TSV, Excel or Parquet file."
 
 
@@ -93,7 +97,8 @@ def read_parquet(path: Path, request: Request) -> Iterator[Sheet]:
 def header_place(rows: Sequence[list[str]], known: Sequence[str]) -> int | None:
     """A title or a note may hold a name too, but fills few cells."""
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    usual, keys = median_high([*filter(None, filled)] or [0]), set(map(folded, known))
+    usual = median_high([*filter(None, filled)] or [0])
+    keys = set(map(folded, known))
     places = (at for at, row in enumerate(rows) if not keys.isdisjoint(map(folded, row)))
     return next((at for at in places if filled[at] > usual / 2), None)
 
@@ -108,7 +113,8 @@ def under_header(lines: Iterator[Line], request: Request, origin: str) -> Iterat
         fullest = max(rows, key=lambda row: sum(map(bool, row)))
         find_names(request.known, fullest)
         place = rows.index(fullest)
-    header, lines = rows[place], chain(head[place + 1 :], lines)
+    header = rows[place]
+    lines = chain(head[place + 1 :], lines)
     if request.in_batches:
         yield from batches(header, lines, origin, request.labels)
     else:
@@ -137,6 +143,8 @@ def read_text(path: Path, request: Request) -> Iterator[Sheet]:
             dialect = clevercsv.Sniffer().sniff(head, delimiters=list(SEPARATORS))
             separator = (dialect and dialect.delimiter) or ","
             text.seek(0)
+            if head.startswith("\N{BYTE ORDER MARK}"):  # It would hide a quote after it.
+                text.read(1)
             origin = f"{encoding} text separated by {SEPARATORS[separator]}"
             for sheet in under_header(records(text, separator), request, origin):
                 yield replace(sheet, separator=separator)
@@ -173,29 +181,42 @@ def read_workbook(path: Path, request: Request) -> Iterator[Sheet]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_size(sum(member.file_size for member in archive.infolist()))
+    fractional: set[int] = set()
+
+    def lines(rows: Iterable[list]) -> Iterator[Line]:
+        for number, row in enumerate(rows, start=1):
+            fractional.update(at for at, cell in enumerate(row) if type(cell) is float and cell % 1)
+            yield number, [*map(cell_text, row)]
+
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-
-        def lines(name: str) -> Iterator[Line]:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            check_shape(sheet.height, sheet.width)
-            rows = sheet.iter_rows() if sheet.height else ()
-            return enumerate(([*map(cell_text, row)] for row in rows), start=1)
-
-        names = book.sheet_names
-        if request.sheet is not None:
-            names = [find_name(request.sheet, names, "sheet")]
-        if len(names) > 1:
-            heads = {each: [row for _, row in islice(lines(each), HEADER_WITHIN)] for each in names}
-            names = [sheet_with(request.known, heads)]
-        yield from under_header(lines(names[0]), request, f"the sheet {names[0]!r}")
+        name = chosen_sheet(book, request)
+        for sheet in under_header(lines(rows_of(book, name)), request, f"the sheet {name!r}"):
+            columns = unique_names(sheet.headers)
+            yield replace(sheet, with_points=frozenset(columns[at] for at in fractional))
 
 
-def sheet_with(known: Sequence[str], heads: dict[str, list[list[str]]]) -> str:
-    holders = [name for name, rows in heads.items() if header_place(rows, known) is not None]
+def rows_of(book: CalamineWorkbook, name: str) -> Iterable[list]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    check_shape(sheet.height, sheet.width)
+    return sheet.iter_rows() if sheet.height else ()
+
+
+def chosen_sheet(book: CalamineWorkbook, request: Request) -> str:
+    names, known = book.sheet_names, request.known
+    if request.sheet is not None:
+        return find_name(request.sheet, names, "sheet")
+    if len(names) == 1:
+        return names[0]
+
+    def has_header(name: str) -> bool:
+        head = [[*map(cell_text, row)] for row in islice(rows_of(book, name), HEADER_WITHIN)]
+        return header_place(head, known) is not None
+
+    holders = [*filter(has_header, names)]
     if len(holders) != 1:
         found = f"the sheets {listed(holders)} all have" if holders else "no sheet has"
         raise InputError(
             f"{found} a column {'among ' * (len(known) > 1)}{listed(known)}. "
-            f"Give --sheet one of {listed(holders or heads, 12)}."
+            f"Give --sheet one of {listed(holders or names, 12)}."
         )
     return holders[0]

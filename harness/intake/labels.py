@@ -1,5 +1,6 @@
 """Cells as text: what counts as missing, and which spellings are one label."""
 
+import datetime as dt
 import difflib
 import re
 import unicodedata
@@ -23,6 +24,8 @@ WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
 def cell_text(cell: object) -> str:
+    if isinstance(cell, dt.timedelta):
+        cell = cell.total_seconds()
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
@@ -34,6 +37,10 @@ def folded(text: str) -> str:
     """What is left of a label once case, spacing and the style of apostrophe are set aside."""
     text = tidy(text).casefold().replace("’", "'")
     return whole[1] if (whole := WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def name_words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
 
 
 def listed(names: Iterable[object], most: int = 4) -> str:
@@ -62,7 +69,8 @@ def find_name(wanted: str, names: Sequence[str], what: str = "column") -> str:
 
 def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     """The column that each of `wanted` means. All that are missing are named at once."""
-    exact, keys = set(names), set(map(folded, names))
+    exact = set(names)
+    keys = set(map(folded, names))
     if len(missing := [name for name in wanted if folded(name) not in keys]) > 1:
         raise InputError(
             f"there are no columns {listed(missing, 30)}. The columns are {listed(names, 12)}."
@@ -73,7 +81,10 @@ def find_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.integer]]:
     """The different texts, and each row's place among them."""
     encoded = pc.dictionary_encode(cells.cast(pa.large_string()).fill_null("").combine_chunks())
-    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    texts = encoded.dictionary.to_pylist()
+    if pa.types.is_floating(cells.type):  # Arrow writes a long whole number with an exponent.
+        texts = [text and cell_text(float(text)) for text in texts]
+    return texts, encoded.indices.to_numpy()
 
 
 def sample_of(cells: Cells, size: int = 300) -> list[str]:

@@ -15,11 +15,13 @@ from sklearn.linear_model import orthogonal_mp
 from harness.intake.columns import Column
 from harness.intake.target import Target
 
-SAMPLE_ROWS, LEAST_ROWS = 10_000, 20
+SAMPLE_ROWS = 10_000
+LEAST_ROWS = 20
 MOST_CLASS_DISORDER = 0.02
 LEAST_CORRELATION = 0.999
 MOST_TERMS, CANDIDATE_TERMS = 5, 10
-SUM_TOLERANCE, LEAST_SUM_SHARE = 0.01, 0.95
+SUM_TOLERANCE = 0.01
+LEAST_SUM_SHARE = 0.95
 
 
 def sample_rows(target: Target, copies: NDArray) -> NDArray:
@@ -35,13 +37,15 @@ def reveals_class(values: NDArray, y: NDArray, is_ordered: bool) -> bool:
     """Whether sorting by the column leaves next to no neighbours of different classes."""
     order = np.argsort(values, kind="stable")
     values, y = np.nan_to_num(values[order], nan=np.inf), y[order]
-    changes, is_tie = y[1:] != y[:-1], values[1:] == values[:-1]
+    changes = y[1:] != y[:-1]
+    is_tie = values[1:] == values[:-1]
     shares = np.bincount(y) / len(y)
     allowed = MOST_CLASS_DISORDER * (1 - shares @ shares)
     if not is_ordered:
         return is_tie.mean() > 0.5 and changes[is_tie].mean() < allowed
     # A trait of a few large groups also sorts the classes, but into a run for every other value.
-    borders, steps = np.count_nonzero(shares) - 1, (~is_tie).sum()
+    borders = np.count_nonzero(shares) - 1
+    steps = (~is_tie).sum()
     is_simple = changes[~is_tie].sum() <= 2 * borders + 1 + MOST_CLASS_DISORDER * steps
     return is_simple and changes.sum() - borders < allowed * len(y)
 
@@ -70,7 +74,8 @@ def signs_of_sum(table: NDArray, y: NDArray) -> NDArray | None:
             (y - y.mean()) / y.std(),
             n_nonzero_coefs=min(CANDIDATE_TERMS, table.shape[1], len(y) // 4),
         )
-    terms, signs = np.flatnonzero(weights), np.zeros(table.shape[1])
+    terms = np.flatnonzero(weights)
+    signs = np.zeros(table.shape[1])
     # Columns with gaps cost rows, so those that only the gaps made useful leave in a second pass.
     for _ in range(2):
         complete = ~np.isnan(table[:, terms]).any(axis=1)
@@ -93,7 +98,8 @@ def find_leaks(
 ) -> Iterator[tuple[list[str], str]]:
     """Each leak's columns, and the leak written out."""
     rows = sample_rows(target, copies)
-    y, reveals = target.y[rows], reveals_class if target.classes else reveals_number
+    y = target.y[rows]
+    reveals = reveals_class if target.classes else reveals_number
     if len(rows) < LEAST_ROWS or np.ptp(y) == 0:
         return
     numbers = {}

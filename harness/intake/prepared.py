@@ -1,8 +1,8 @@
 """From a file or a frame to the rows that models see, in the order in which they are split."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,63 +13,16 @@ from harness.data import Dataset
 from harness.data.folds import LEAST_GROUPS, LEAST_TIMES, shuffled_order
 from harness.errors import InputError
 from harness.intake import structure
+from harness.intake.choices import Choices
 from harness.intake.columns import Column, Reading, as_categories, read_column
 from harness.intake.dates import NO_DAY, DateStyle
 from harness.intake.encoding import encode_frame
 from harness.intake.files import Request, read_file
-from harness.intake.labels import find_name, listed
+from harness.intake.labels import listed
 from harness.intake.leaks import find_leaks
 from harness.intake.screening import screened, with_date_parts, without_placeholders
 from harness.intake.sheet import Sheet
 from harness.intake.target import Target, read_target
-
-TASKS = ("classification", "regression")
-GROUPS, TIMES = "defines the groups", "orders the rows"
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user has said about the table."""
-
-    target: str
-    task: str | None = None
-    group: str | None = None
-    time: str | None = None
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    sheet: str | None = None
-    encoding: str | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if self.task not in (None, *TASKS):
-            raise InputError(f"the task is {' or '.join(TASKS)}, not {self.task!r}.")
-        if self.group is not None and self.time is not None:
-            raise InputError("give --group or --time, not both.")
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"the seed must be from 0 to {2**32 - 1}, not {self.seed}.")
-
-    def spelled_as_in(self, sheet: Sheet) -> "Choices":
-        def one(name: object) -> Any:
-            if name is None:
-                return None
-            is_repeated = sheet.headers.count(found := find_name(str(name), [*sheet.columns])) > 1
-            return find_name(found, sheet.headers) if is_repeated and name == self.target else found
-
-        def several(names: Sequence[str]) -> Any:
-            return [one(name) for name in ([names] if isinstance(names, str) else names)]
-
-        exact = replace(
-            self,
-            **{role: one(getattr(self, role)) for role in ("target", "group", "time")},
-            **{role: several(getattr(self, role)) for role in ("drop", "keep", "categorical")},
-        )
-        if exact.target in (exact.group, exact.time, *exact.drop):
-            raise InputError(f"{exact.target!r} is the target, so it can have no other role.")
-        if both := set(exact.drop) & {*exact.keep, *exact.categorical}:
-            raise InputError(f"cannot both drop and use {listed(sorted(both))}.")
-        return exact
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -116,21 +69,24 @@ class Intake:
     def __init__(self, sheet: Sheet, choices: Choices) -> None:
         if not len(sheet):
             raise InputError("the table has a header but no rows.")
-        self.sheet, self.choices, self.warnings = sheet, choices, list(sheet.warnings)
+        self.sheet = sheet
+        self.choices = choices
         self.insisted = {*choices.keep, *choices.categorical}
         columns, notes = without_placeholders([*self.read()], choices.target, choices.keep)
         self.columns = {column.name: column for column in columns}
-        self.warnings += notes
+        self.warnings = [*sheet.warnings, *notes]
 
     def read(self) -> Iterator[Column]:
-        choices, mark = self.choices, self.sheet.decimal_mark
-        for name, cells in self.sheet.columns.items():
+        choices, sheet = self.choices, self.sheet
+        usual_mark = sheet.decimal_mark
+        for name, cells in sheet.columns.items():
             if name in choices.drop and name not in (choices.group, choices.time):
                 yield Column(name, Reading("dropped", "left out by --drop"), np.zeros(len(cells)))
             elif name in choices.categorical or name == choices.group:
                 yield as_categories(name, cells)
             else:
-                yield read_column(name, cells, mark, self.sheet.separator)
+                mark = "." if name in sheet.with_points else usual_mark
+                yield read_column(name, cells, mark, sheet.separator)
 
     @property
     def used(self) -> list[Column]:
@@ -191,13 +147,13 @@ class Intake:
 
     def screened(self, column: Column, rows: NDArray) -> Column:
         name, choices = column.name, self.choices
-        is_kept, is_time = name in choices.keep, name == choices.time
+        is_kept = name in choices.keep
         if name in choices.drop:
             return column.dropped("left out by --drop")
         if name == choices.group and not is_kept:
-            return column.dropped(GROUPS)
-        if is_time and column.kind == "numeric" and not is_kept:
-            return column.dropped(TIMES)
+            return column.dropped("defines the groups")
+        if name == choices.time and column.kind == "numeric" and not is_kept:
+            return column.dropped("orders the rows")
         if name not in self.insisted:
             column = screened(column, self.sheet.columns[name], rows)
         return with_date_parts(column, trend=is_kept or choices.time is None)
@@ -230,7 +186,7 @@ class Intake:
         features = [pair for column in self.used for pair in column.features.items()]
         if not features:
             reasons = [f"{name!r} ({each.reading.reason})" for name, each in self.columns.items()]
-            why = f" Left out: {'; '.join(reasons[:5])}. --keep overrides that." * bool(reasons)
+            why = f" Left out: {'; '.join(reasons[:5])}. --keep overrides that." if reasons else ""
             raise InputError(f"no column is left to predict {self.choices.target!r} from.{why}")
         if len(dict(features)) < len(features):
             raise InputError("a column has the name of another's date part. Rename or --drop it.")
@@ -238,7 +194,8 @@ class Intake:
 
     def units(self, features: list[NDArray], group: Column | None) -> NDArray | None:
         """Numbers for the rows, equal where no split may part them."""
-        copies, units = structure.copy_numbers(features), None
+        units = None
+        copies = structure.copy_numbers(features)
         repeats = structure.count_repeats(copies)
         if repeats and not structure.are_natural(copies, features):
             units = copies

@@ -8,15 +8,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from harness.intake.columns import Column, as_categories
-from harness.intake.dates import NO_DAY, DateStyle, date_parts
-from harness.intake.labels import Cells, listed
+from harness.intake.columns import FEW_VALUES, Column, as_categories
+from harness.intake.dates import DAY, NO_DAY, DateStyle, date_parts
+from harness.intake.labels import Cells, listed, name_words
 
-NINES, HUNDREDS = re.compile(r"-99+|999+"), re.compile(r"-[1-9]00+")
+NINES = re.compile(r"-99+|999+")
+HUNDREDS = re.compile(r"-[1-9]00+")
 CODE_WORDS = {"id", "uuid", "guid", "identifier", "key", "code", "zip", "zipcode", "postcode"}
 COUNTER_WORDS = {"no", "nr", "num", "number", "index", "idx", "row", "#"}
+PANDAS_INDEX = re.compile(r"Unnamed: 0|__index_level_\d+__")
 NEARLY_ALL = 0.95
-PROSE_WORDS, MANY_SENTENCES = 5, 100
+PROSE_WORDS = 5
+MANY_SENTENCES = 100
 
 
 def placeholder(column: Column) -> float | None:
@@ -66,10 +69,6 @@ def with_sentinel(column: Column, value: float | None) -> Column:
     )
 
 
-def name_words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
-
-
 def is_named_as_code(name: str) -> bool:
     words = name_words(name)
     return words[0] == "id" or (words[-1] in CODE_WORDS and words[-2:-1] != ["of"])
@@ -82,14 +81,18 @@ def useless_because(column: Column) -> str | None:
         return "empty"
     if count == 1 and len(present) == len(column.values):
         return "constant"
-    is_unique = count > max(NEARLY_ALL * len(present), 10)
+    is_unique = count > max(NEARLY_ALL * len(present), FEW_VALUES)
     if column.kind == "categorical":
         words = np.mean([len(level.split()) for level in column.reading.levels[:1_000]])
         is_varied = count > min(len(present) / 2, MANY_SENTENCES)
         if words >= PROSE_WORDS and is_varied:
             return "free text"
         return "an identifier: nearly every row has its own value" if is_unique else None
-    if column.kind == "numeric" and is_unique and (present % 1 == 0).all():
+    if column.kind != "numeric" or (present % 1).any():
+        return None
+    if PANDAS_INDEX.fullmatch(column.name) and count > FEW_VALUES:
+        return "an identifier: the index of the frame that was saved"
+    if is_unique:
         if is_named_as_code(column.name) or name_words(column.name)[-1] in COUNTER_WORDS:
             return "an identifier, by its name and its unique values"
         if count == len(column.values) and np.ptp(present) < 1.25 * count:
@@ -119,7 +122,7 @@ def with_date_parts(column: Column, *, trend: bool) -> Column:
     elif trend:
         useful = {"year", "month", "day of month", "weekday", "hour"}
     else:  # A part that has not come round again is the timestamp in disguise.
-        days = np.ptp(column.present) / 86_400 if len(column.present) else 0
+        days = np.ptp(column.present) / DAY if len(column.present) else 0
         cycles = {"month": 365, "day of month": 31, "weekday": 7, "hour": 1}
         useful = {part for part, length in cycles.items() if days >= 1.9 * length}
     every = date_parts(column.values)

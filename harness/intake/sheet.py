@@ -18,10 +18,12 @@ from harness.errors import InputError
 from harness.intake.labels import NO_VALUE, Cells, folded, sample_of, tidy
 from harness.intake.numbers import NumberStyle, commonest_unit, evident_mark
 
-MOST_COLUMNS, MOST_CELLS = 20_000, 200_000_000
+MOST_COLUMNS = 20_000
+MOST_CELLS = 200_000_000
 CELLS_AT_A_TIME = 200_000
 MOST_FOOTER_ROWS = 10
 COLUMNS_CONSULTED = 30
+FRACTIONS = ("floating", "mixed-integer-float", "decimal")
 TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean)\b:?(?P<rest>.*)"
 )
@@ -46,7 +48,8 @@ def rows_at_a_time(width: int) -> int:
 def unique_names(headers: Iterable[str]) -> list[str]:
     """Blank and repeated headers are named as pandas names them."""
     names = [tidy(header) or f"Unnamed: {at}" for at, header in enumerate(headers)]
-    taken, seen = set(names), Counter[str]()
+    taken = set(names)
+    seen = Counter[str]()
     for at, name in enumerate(names):
         while seen[name] and names[at] in taken:
             names[at] = f"{name}.{seen[name]}"
@@ -63,6 +66,8 @@ def plain_type(cells: Cells) -> Cells:
         return cells
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        return cells.cast(pa.string()).cast(pa.float64())  # Text gives the nearest float.
     if pa.types.is_duration(kind):
         return pa.chunked_array([cells.to_pandas().dt.total_seconds()])
     if pa.types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind):
@@ -71,7 +76,9 @@ def plain_type(cells: Cells) -> Cells:
 
 
 def from_series(series: pd.Series) -> Cells:
-    if series.dtype == object or isinstance(series.dtype, pd.PeriodDtype | pd.SparseDtype):
+    if series.dtype == object and pd.api.types.infer_dtype(series) in FRACTIONS:
+        series = pd.to_numeric(series)
+    elif series.dtype == object or isinstance(series.dtype, pd.PeriodDtype | pd.SparseDtype):
         series = series.astype(object).map(str, na_action="ignore")
     elif isinstance(series.dtype, pd.CategoricalDtype):
         series = series.astype("string").astype("category")
@@ -85,6 +92,7 @@ class Sheet:
     origin: str
     separator: str = ""
     warnings: tuple[str, ...] = ()
+    with_points: frozenset[str] = frozenset()  # Columns where a workbook's fractions became text.
 
     @classmethod
     def of(cls, headers: Sequence[str], columns: Iterable[Cells], origin: str) -> Self:
@@ -104,7 +112,8 @@ class Sheet:
 
     @classmethod
     def from_rows(cls, header: list[str], rows: Iterator[list[str]], origin: str) -> Self:
-        width, blocks = len(header), []
+        width = len(header)
+        blocks = []
         while block := list(islice(rows, rows_at_a_time(width))):
             cells = pa.array(block, pa.list_(pa.string(), width)).flatten()
             by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()
@@ -134,6 +143,10 @@ class Sheet:
         texts = [cells for cells in self.columns.values() if pa.types.is_string(cells.type)]
         size = 1 + 5_000 // (1 + len(texts))
         return evident_mark(text for cells in texts for text in sample_of(cells, size))
+
+    def check_unrepeated(self, name: str) -> None:
+        if self.headers.count(name) > 1:
+            raise InputError(f"more than one column is named {name!r}. Rename or remove one.")
 
     def row(self, at: int) -> list[str]:
         return [cells[at].as_py() for cells in self.columns.values()]

@@ -53,18 +53,21 @@ def group_numbers(column: Column) -> NDArray:
 def likeness(target: Target, order: NDArray, pairs: NDArray | slice = slice(None)) -> float:
     """How alike the targets of neighbours in this order are, from 0 (by chance) to 1."""
     if target.classes:
-        y, shares = target.y[order], np.bincount(target.y) / len(order)
-        gaps, by_chance = (y[1:] != y[:-1])[pairs], 1 - shares @ shares
+        shares = np.bincount(target.y) / len(order)
+        gaps = (np.diff(target.y[order]) != 0)[pairs]
+        by_chance = 1 - shares @ shares
     else:
         ranks = rankdata(target.y)[order]
-        gaps, by_chance = np.diff(ranks)[pairs] ** 2, 2 * ranks.var()
+        gaps = np.diff(ranks)[pairs] ** 2
+        by_chance = 2 * ranks.var()
     return 1 - gaps.mean() / by_chance - 2 / np.sqrt(len(gaps))  # Less what noise could give.
 
 
 def group_hints(columns: Sequence[Column], target: Target) -> Iterator[str]:
     shuffled = np.random.RandomState(0).permutation(len(target.y))
     for column in columns:
-        count, rows = len(column.reading.levels), len(column.present)
+        count = len(column.reading.levels)
+        rows = len(column.present)
         if count < LEAST_GROUPS or count > 0.8 * rows:
             continue
         order = shuffled[np.argsort(column.values[shuffled], kind="stable")]

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -19,7 +20,7 @@ from harness.intake.files import Request, read_file
 from harness.intake.sheet import Sheet
 from harness.serving.predictor import Predictor, load
 
-FORMULA_STARTS = ("=", "+", "-", "@")
+FORMULA = re.compile(r"[-+=@].*\w", re.DOTALL)  # Signs alone, such as + and -, run nothing.
 
 
 def predict(
@@ -30,7 +31,8 @@ def predict(
     predictor = load(model, warm_up=False)
     gc.freeze()  # Or millions of short-lived rows make the collector walk every import.
     labels = {label for reading in predictor.columns.values() for label in reading.codes}
-    sheets = read_file(table, Request([*predictor.columns], sheet, encoding, True, labels))
+    request = Request([*predictor.columns], sheet, encoding, in_batches=True, labels=labels)
+    sheets = read_file(table, request)
     try:
         with destination(out) as file:
             write_answers(predictor, sheets, file)
@@ -43,7 +45,8 @@ def predict(
 
 
 def write_answers(predictor: Predictor, sheets: Iterable[Sheet], file: IO[bytes]) -> None:
-    labels, noted = [*map(inert, predictor.labels)], set[str]()
+    labels = [*map(inert, predictor.labels)]
+    noted: set[str] = set()
     for at, sheet in enumerate(sheets):
         X, notes = encode_sheet(predictor.readings, sheet)
         for note in (*sheet.warnings, *(notes[name] for name in notes if name not in noted)):
@@ -56,7 +59,7 @@ def write_answers(predictor: Predictor, sheets: Iterable[Sheet], file: IO[bytes]
 
 def inert(label: Any) -> Any:
     """After an apostrophe, a spreadsheet shows text that it would have run as a formula."""
-    return f"'{label}" if isinstance(label, str) and label.startswith(FORMULA_STARTS) else label
+    return f"'{label}" if isinstance(label, str) and FORMULA.match(label) else label
 
 
 @contextmanager

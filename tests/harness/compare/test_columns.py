@@ -82,6 +82,36 @@ def test_the_first_of_each_month_is_not_ambiguous():
         assert set(column_of(data, "month (month)")) == set(range(1, 13))
 
 
+@pytest.mark.parametrize(("first", "last"), [(1935, 2004), (1990, 2045), (1970, 2024)])
+def test_two_digit_years_keep_their_order(first, last):
+    days = pd.date_range(f"{first}-01-01", f"{last}-12-31", periods=ROWS)
+    data = prepare(numbers().assign(born=days.strftime("%m/%d/%y")), "y")
+    assert sorted(column_of(data, "born (year)").astype(int)) == days.year.tolist()
+
+
+@pytest.mark.parametrize("write", [float, lambda days: f"{days}".replace(".", ",")])
+def test_a_count_of_days_is_a_date_under_a_dates_name(write):
+    moments = pd.date_range("2021-01-01 06:00", periods=ROWS, freq="18h")
+    counts = [write(44_197.25 + 0.75 * row) for row in range(ROWS)]
+    data = prepare(numbers().assign(OrderDate=counts, sales_to_date=counts), "y")
+    plain = prepare(numbers().assign(OrderDate=moments), "y")
+    np.testing.assert_array_equal(data.X[:, :-1], plain.X)
+    assert kinds(data)["sales_to_date"] == "numeric"
+    new = numbers().assign(OrderDate=moments.astype(str), sales_to_date=1)
+    np.testing.assert_array_equal(data.encode(new)[:, :-1], plain.encode(new))
+
+
+def test_several_words_that_fill_most_of_a_column_stay_apart():
+    sizes = np.where(np.arange(ROWS) % 10, RANDOM.choice(["S", "M"], ROWS), np.arange(ROWS))
+    assert {"S", "M"} < set(prepare(numbers().assign(size=sizes), "y").levels[0])
+
+
+def test_a_long_code_is_the_same_level_as_a_float_and_as_a_whole_number():
+    frame = numbers().assign(shop_id=10**13 + np.arange(ROWS) % 3)
+    data = prepare(frame.astype({"shop_id": float}), "y")
+    assert data.encode(frame[:3])[:, -1].tolist() == [0, 1, 2]
+
+
 def test_few_whole_numbers_are_classes_unless_the_user_says_otherwise():
     frame = numbers().assign(y=RANDOM.randint(1, 6, ROWS))
     guessed = prepare(frame, "y")

@@ -1,6 +1,9 @@
 """A file as people save it reads like a clean one, or the message says why it cannot."""
 
+import datetime as dt
+
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
@@ -69,6 +72,8 @@ SPELLINGS = {
     "percent": written(share="{:.0%}".format),
     "day first": dated("%d/%m/%Y"),
     "month first": dated("%m/%d/%y"),
+    "short year first": dated("%y-%m-%d"),
+    "short year last": dated("%d-%m-%y"),
     "named month": dated("%A, %B %d, %Y"),
     "short month": dated("%d-%b-%y"),
     "compact dates": dated("%Y%m%d"),
@@ -119,6 +124,33 @@ def test_an_encoding_can_be_given(tmp_path):
     assert "Київ" in read(tmp_path, text, encoding="cp1251").levels[0]
     with pytest.raises(InputError, match="not utf-8 text"):
         read(tmp_path, text, encoding="utf-8")
+
+
+def test_a_byte_order_mark_is_no_part_of_a_quoted_header(tmp_path):
+    assert_clean(read(tmp_path, SPELLINGS["all quoted"].encode("utf-8-sig"), encoding="utf-8"))
+
+
+def test_a_workbooks_numbers_ignore_the_decimal_commas_of_its_text(tmp_path):
+    weights = [f"{number},5 kg" for number in TABLE.kids]
+    table = pd.DataFrame({"rate": TABLE.kids + 1.125, "weight": weights, "Churn": TABLE.Churn})
+    table.to_excel(tmp_path / "table.xlsx", index=False)
+    assert prepare(tmp_path / "table.xlsx", "Churn").X.min(axis=0).tolist() == [1.125, 0.5]
+
+
+def test_a_workbooks_durations_are_seconds(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["wait", "Churn"])
+    for kids, churn in zip(TABLE.kids, TABLE.Churn, strict=True):
+        book.active.append([dt.timedelta(hours=12 * kids), churn])
+    book.save(tmp_path / "table.xlsx")
+    assert set(prepare(tmp_path / "table.xlsx", "Churn").X[:, 0]) == {0, 43_200, 86_400, 129_600}
+
+
+def test_a_saved_index_with_gaps_is_no_feature(tmp_path):
+    table = TABLE.set_axis(np.arange(len(TABLE)) ** 2)
+    table.to_parquet(tmp_path / "table.parquet")
+    assert_clean(prepare(tmp_path / "table.parquet", "Churn"))
+    assert_clean(read(tmp_path, table.to_csv()))
 
 
 def test_margins_that_were_left_out_are_named(tmp_path):

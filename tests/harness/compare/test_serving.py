@@ -1,11 +1,13 @@
 """From `compare --save` to predictions, on the command line and in Python."""
 
 import csv
+import datetime as dt
 import io
 import json
 import os
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +24,12 @@ from harness.cli import main
 from harness.comparing.plan import ESSENTIAL, OPTIONAL
 from harness.intake import sheet
 from harness.intake.columns import Reading
-from harness.intake.dates import NO_DAY, DateStyle
+from harness.intake.dates import NO_DAY, SERIAL, DateStyle
 from harness.intake.encoding import encode_frame, encode_record
 from harness.intake.numbers import NumberStyle
 from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS
+from harness.serving.command import inert
 from harness.serving.refitting import built, refit_and_save
 from tests.harness.compare.tables import customers
 from tests.io.record import SAVED, SERVED
@@ -80,6 +83,24 @@ def test_a_file_is_read_by_the_conventions_of_training(tmp_path, monkeypatch):
     assert pd.read_csv("out.csv").prediction.tolist() == [False, True]
     with pytest.raises(harness.InputError, match="'13/02/2021'"):
         harness.load("model").predict(NEW[:2].assign(joined=["01/02/2021", "13/02/2021"]))
+
+
+def test_real_numbers_are_not_read_by_the_decimal_comma_of_training(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = TABLE[["balance"]].assign(y=TABLE.balance)
+    table.to_csv("table.csv", index=False, sep=";", decimal=",")
+    data = harness.prepare("table.csv", "y", keep=["balance"])
+    refit_and_save(CONTENDERS["linear"], data, Path("model"))
+    new = pd.DataFrame({"balance": [1.234, 5.678]})
+    new.to_excel("new.xlsx", index=False)
+    new.astype(str).map(Decimal).to_parquet("new.parquet")
+    for path in ("new.xlsx", "new.parquet"):
+        assert main(["predict", "model", path, "--out", "out.csv"]) == 0
+        assert_allclose(pd.read_csv("out.csv").prediction, new.balance, atol=0.01)
+
+
+def test_classes_that_are_signs_are_written_as_they_are():
+    assert [*map(inert, ["+", "-", "-A1", -1])] == ["+", "-", "'-A1", -1]
 
 
 @pytest.mark.parametrize("name", [*ESSENTIAL, *OPTIONAL])
@@ -223,16 +244,19 @@ DATES = ["3/4/2021", "31.12.1969 11:59 PM", "2024-02-29T10:30+05:30", "30/2/2021
     [
         (Reading("numeric", "", NumberStyle(",", "€"), sentinel=-999.0), NUMBERS),
         (Reading("numeric", "", NumberStyle(".", "%")), ["1,234.5", *NUMBERS[2:]]),
-        (Reading("numeric", "", NumberStyle(",")), [1.234, 2, np.inf, np.nan]),
+        (Reading("numeric", "", NumberStyle(",")), [1.234, Decimal("1.234"), 2, np.inf, np.nan]),
+        (Reading("numeric", "", NumberStyle()), [pd.Timedelta(days=2), dt.timedelta(seconds=1.5)]),
         (Reading("categorical", "", levels=("None", "a b", "1")), [" A  b", "none", None, "1.0"]),
         (Reading("categorical", "", levels=("1", "2.5")), [1.0, 2.5, 3, np.nan]),
         (Reading("datetime", "", DateStyle("%d-%m-%Y"), parts=PARTS), DATES),
         (Reading("datetime", "", DateStyle("%d-%b-%y"), parts=PARTS), DATES),
         (Reading("datetime", "", DateStyle("%Y%m%d"), parts=PARTS), [20240131, 5, np.nan]),
+        (Reading("datetime", "", DateStyle(SERIAL), parts=PARTS), [45_322.5, "45322", *DATES]),
+        (Reading("datetime", "", DateStyle("%d-%b-%y", 2020), parts=PARTS), DATES),
         (Reading("datetime", "", DateStyle(NO_DAY), parts=("hour",)), ["12:30 am", "9.05", "x"]),
         (
             Reading("datetime", "", DateStyle(), parts=PARTS),
-            [pd.Timestamp(7, tz="CET", unit="D"), pd.NaT],
+            [pd.Timestamp(7, tz="CET", unit="D"), pd.NaT, dt.datetime(9999, 12, 31, tzinfo=dt.UTC)],
         ),
     ],
 )
