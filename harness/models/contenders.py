@@ -60,7 +60,7 @@ ensemble = partial(contender, is_ensemble=True)
 @single("constant", "constant")
 def constant(setup: Setup) -> Any:
     """Predicts the mean, or the share of each class."""
-    return setup.trees("DecisionTree", min_samples_split=len(setup.train) + 1)
+    return setup.trees("DecisionTree", min_samples_split=10**9)
 
 
 def penalised(setup: Setup) -> Any:

@@ -148,6 +148,13 @@ def test_every_recipe_rebuilds_its_model(name, has_classes):
     )
 
 
+def test_the_constants_recipe_from_one_fold_is_constant_on_all_rows():
+    data = harness.prepare(numbers(), "y")
+    fold = harness.prepare(numbers()[:320], "y")
+    exec(recipe(CONTENDERS["constant"].trial(Setup(fold, 0, 1)).fit()), names := {"data": data})
+    np.testing.assert_allclose(names["model"].fit(data.X, data.y).predict(data.X), data.y.mean())
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
