@@ -55,13 +55,12 @@ def compare(
     """
     seconds = quantity(budget, SECONDS | {"": 1}, "--budget", "60s")
     deadline = monotonic() + seconds - REPORT_SECONDS
+    latency_us = None if latency is None else 1e6 * quantity(latency, SECONDS, "--latency", "1ms")
     question = Study(
         n_train=0,
         folds=0,
         metric=metric or "",
-        latency_us=None
-        if latency is None
-        else 1e6 * quantity(latency, SECONDS, "--latency", "1ms"),
+        latency_us=latency_us,
         max_bytes=None if max_size is None else quantity(max_size, BYTES, "--max-size", "10MB"),
         interpretable=interpretable,
         budget_seconds=seconds,

@@ -31,12 +31,11 @@ OPTIONAL = (
     "AdaBoost",
 )
 
-# On a small table this one would take as long as the rest together, and the answer should be quick.
-SLOW_TO_TUNE, QUICK_ROWS, QUICK_BUDGET_SECONDS = "AdaBoost", 2_000, 60
-
 LEAST_FOLDS, FAIR_FOLDS = 2, 3
-ESSENTIAL_SHARE, FOLLOW_UP_SHARE = 0.45, 0.15
-SMALLEST_SAMPLE, QUICK_CELLS = 25, 10_000
+ESSENTIAL_SHARE = 0.45
+FOLLOW_UP_SHARE = 0.15
+SMALLEST_SAMPLE = 25
+QUICK_CELLS = 10_000
 MOST_ENCODED_CELLS = 80_000_000  # The linear model holds a few copies of them, at 8 bytes each.
 OVERHEAD_CELLS = 100_000
 HOPEFUL_GROWTH = 0.7
@@ -65,7 +64,7 @@ class Plan:
         named = {self.baseline.name: self.baseline} if self.baseline else {}
         self.models = CONTENDERS | named
         names = dict.fromkeys([*ESSENTIAL, *named])
-        if "gradient boosting" in named:
+        if EXPLAINED in named:
             names["random forest"] = None  # The baseline needs a rival.
         self.essential = [self.models[name] for name in names]
         self.optional = [self.models[name] for name in OPTIONAL if name not in names]
@@ -75,14 +74,9 @@ class Plan:
         size = self.climb(study.most_train)
         spare = FOLLOW_UP_SHARE * self.budget.left
         folds = self.run_essential(size)
-        is_quick = study.most_train < QUICK_ROWS and study.budget_seconds <= QUICK_BUDGET_SECONDS
         for model in self.optional:
-            if is_quick and model.name == SLOW_TO_TUNE:
-                self.budget.cut(model, size, "it is slow to tune; a budget over a minute adds it")
-            elif not (
-                self.scout(model, size, folds, spare)
-                and self.budget.run_folds(model, size, folds, spare)
-            ):
+            has_hope = self.scout(model, size, folds, spare)
+            if not (has_hope and self.budget.run_folds(model, size, folds, spare)):
                 self.budget.cut(model, size, "it would not have finished within the budget")
         study = replace(study, n_train=size, folds=folds)
         answer = Answer(self.budget.cases, study)
@@ -123,9 +117,11 @@ class Plan:
 
     def run_essential(self, size: int) -> int:
         """Return the number of folds."""
-        most, at_start = len(outer_folds(self.data)), self.budget.left
+        most = len(outer_folds(self.data))
+        at_start = self.budget.left
         for turn, wave in enumerate(self.budget.waves(most), start=1):
-            fold, seconds = wave[0], self.fold_seconds(size)
+            fold = wave[0]
+            seconds = self.fold_seconds(size)
             fits = seconds < self.budget.left - FOLLOW_UP_SHARE * at_start / 2
             leaves_room = fold < FAIR_FOLDS or seconds * turn < ESSENTIAL_SHARE * at_start
             if fold >= LEAST_FOLDS and not (fits and leaves_room):

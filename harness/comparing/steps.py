@@ -123,7 +123,7 @@ def periods_of(data: Prepared) -> list[str]:
     ends = np.concatenate([data.units[fold.test[[0, -1]]] for fold in outer_folds(data)])
     if isinstance(data.time_style, DateStyle):
         is_brief = np.ptp(ends) < 10 * DAY
-        texts = list(calendar(ends).strftime("%Y-%m-%d" + " %H:%M" * int(is_brief)))
+        texts = list(calendar(ends).strftime("%Y-%m-%d %H:%M" if is_brief else "%Y-%m-%d"))
     else:
         texts = [f"{end:.10g}" for end in ends]
     return [f"{first} to {last}" for first, last in zip(texts[::2], texts[1::2], strict=True)]

@@ -149,7 +149,7 @@ def planned(monkeypatch, rows, seconds, workers=1):
 
 
 def test_with_time_to_spare_nothing_is_cut(monkeypatch):
-    found = planned(monkeypatch, 1_000, 120)
+    found = planned(monkeypatch, 1_000, 60)
     assert set(found.models.index) == {*ESSENTIAL, *OPTIONAL}
     assert found.curve.contests.n_train.tolist() == [100, 200, 400, 800]
     assert (found.probe.n_train, say.cuts(found)) == (800, [])
@@ -171,9 +171,3 @@ def test_more_workers_fit_more_contenders_into_the_budget(monkeypatch):
 def test_a_verdict_from_a_subsample_says_so_first(monkeypatch):
     found = planned(monkeypatch, 300_000, 10)
     assert say.headline(found).startswith("On a subsample of 30,000 of the 300,000 rows")
-
-
-def test_a_small_table_gets_a_quick_answer_by_default(monkeypatch):
-    found = planned(monkeypatch, 1_000, 60)
-    assert set(found.models.index) == {*ESSENTIAL, *OPTIONAL} - {"AdaBoost"}
-    assert "AdaBoost" in say.cuts(found)[0]
