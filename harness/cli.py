@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from harness.errors import InputError
 
@@ -24,8 +25,8 @@ PREDICT_EXAMPLES = """examples:
   ensembles compare churn.csv --target Churn --save churn.model
   ensembles predict churn.model new-customers.xlsx --out predictions.csv
 """
-ENCODING_HELP = "default: UTF-8, UTF-16 or cp1252, as detected"
-SCHEDULER_HELP = "measure on the Dask cluster at this address, as tcp://10.0.0.1:8786"
+FORMATS = "CSV, TSV, Excel or Parquet"
+RESULTS = "ensembles-results"
 RESUMABLE = "Stopped. Finished cases are kept: the same command resumes."
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -49,13 +50,36 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def add_command(
+    commands: argparse._SubParsersAction, name: str, **texts: Any
+) -> argparse.ArgumentParser:
+    return commands.add_parser(name, formatter_class=argparse.RawDescriptionHelpFormatter, **texts)
+
+
+def add_reading(options: argparse._ActionsContainer, sought: str) -> None:
+    add = options.add_argument
+    add("--sheet", metavar="NAME", help=f"default: the sheet that has {sought}")
+    add("--encoding", metavar="NAME", help="default: UTF-8, UTF-16 or cp1252, as detected")
+
+
+def add_running(options: argparse._ActionsContainer, folder: str) -> None:
+    add = options.add_argument
+    default = f"{RESULTS}/{folder}"
+    add("--out", type=Path, metavar="DIR", help=f"the run's folder (default: {default})")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="measure on the Dask cluster at this address, as tcp://10.0.0.1:8786",
+    )
+
+
 def add_bench(commands: argparse._SubParsersAction) -> None:
-    bench = commands.add_parser(
+    bench = add_command(
+        commands,
         "bench",
         help="measure a suite and write its report",
         description="Measure a suite and write its report. Run it again to resume.",
         epilog=BENCH_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     bench.add_argument(
         "--suite",
@@ -73,27 +97,21 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
         "* is a wildcard; may be repeated",
     )
     bench.add_argument(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="the run's folder (default: ensembles-results/SUITE)",
-    )
-    bench.add_argument(
         "--threads", type=positive_integer, metavar="N", help="for each model (default: every core)"
     )
-    bench.add_argument("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP)
+    add_running(bench, "SUITE")
     bench.set_defaults(command=run_bench)
 
 
 def add_compare(commands: argparse._SubParsersAction) -> None:
-    compare = commands.add_parser(
+    compare = add_command(
+        commands,
         "compare",
         help="find out whether an ensemble helps on your own table",
         description="Find out whether an ensemble helps on your own table, and what it costs.",
         epilog=COMPARE_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    compare.add_argument("table", metavar="FILE", help="CSV, TSV, Excel or Parquet")
+    compare.add_argument("table", metavar="FILE", help=FORMATS)
     compare.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
 
     add = compare.add_argument_group("the question").add_argument
@@ -113,42 +131,39 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
     add("--max-size", metavar="SIZE", help="the largest model, as 10MB")
     add("--interpretable", action="store_true", help="only a linear model or a small tree will do")
 
-    add = compare.add_argument_group("the file").add_argument
+    file = compare.add_argument_group("the file")
+    add = file.add_argument
     for flag, effect in {
         "--drop": "leave a column out",
         "--keep": "use a column that looks like an identifier or a leak",
         "--categorical": "read a column's values as labels",
     }.items():
         add(flag, action="append", default=[], metavar="COLUMN", help=f"{effect}; may be repeated")
-    add("--sheet", metavar="NAME", help="default: the sheet that has the target")
-    add("--encoding", metavar="NAME", help=ENCODING_HELP)
+    add_reading(file, "the target")
 
-    add = compare.add_argument_group("the run").add_argument
+    run = compare.add_argument_group("the run")
+    add = run.add_argument
     add("--budget", default="60s", metavar="TIME", help="how long to take (default: 60s)")
     add("--seed", type=int, default=0, metavar="N", help="shuffles the rows (default: 0)")
     add("--json", action="store_true", help="print one JSON object instead of the summary")
-    add(
-        "--out", type=Path, metavar="DIR", help="the run's folder (default: ensembles-results/FILE)"
-    )
     add("--save", type=Path, metavar="MODEL", help="refit the best model on all rows, and save it")
-    add("--scheduler", metavar="ADDRESS", help=SCHEDULER_HELP)
+    add_running(run, "FILE")
     compare.set_defaults(command=run_compare)
 
 
 def add_predict(commands: argparse._SubParsersAction) -> None:
-    predict = commands.add_parser(
+    predict = add_command(
+        commands,
         "predict",
         help="predict each row of a table with a saved model",
         description="Predict each row of a table with a model that `compare --save` wrote.",
         epilog=PREDICT_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = predict.add_argument
     add("model", type=Path, metavar="MODEL", help="the saved model")
-    add("table", type=Path, metavar="FILE", help="CSV, TSV, Excel or Parquet")
+    add("table", type=Path, metavar="FILE", help=FORMATS)
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: print it)")
-    add("--sheet", metavar="NAME", help="default: the sheet that has the model's columns")
-    add("--encoding", metavar="NAME", help=ENCODING_HELP)
+    add_reading(predict, "the model's columns")
     predict.set_defaults(command=run_predict, stopped="Stopped.")
 
 
@@ -164,7 +179,7 @@ def run_compare(options: argparse.Namespace) -> int:
     from harness.comparing.places import folder_name
     from harness.results.layout import REPORT
 
-    options.out = options.out or Path("ensembles-results", folder_name(options.table))
+    options.out = options.out or Path(RESULTS, folder_name(options.table))
     given = {
         name: value for name, value in vars(options).items() if name not in ("command", "json")
     }
@@ -180,7 +195,7 @@ def run_compare(options: argparse.Namespace) -> int:
 def run_bench(options: argparse.Namespace) -> int:
     from harness.bench import bench  # Takes seconds, which --help should not wait for.
 
-    folder = options.out or Path("ensembles-results", options.suite)
+    folder = options.out or Path(RESULTS, options.suite)
     run = bench(options.suite, options.only, folder, options.threads, options.scheduler)
     nothing_worked = run.measured.empty and not run.failures.empty
     return int(nothing_worked)

@@ -124,8 +124,10 @@ class Answer:
 
     @property
     def recommended(self) -> str:
-        fit = {*self.singles, self.baseline, *[self.ensemble] * (self.verdict == "helps")}
-        return self.allowed([name for name in self.models.index if name in fit])[0]
+        candidates = {*self.singles, self.baseline}
+        if self.verdict == "helps":
+            candidates.add(self.ensemble)
+        return self.allowed([name for name in self.models.index if name in candidates])[0]
 
     @cached_property
     def gains(self) -> pd.DataFrame:
@@ -169,9 +171,9 @@ class Answer:
         if self.probe is None:
             return None
         closed = self.probe.gain / self.open_contest.gain
-        return (
-            "variance" if closed >= MOST_OF_GAP else "bias" if closed <= LITTLE_OF_GAP else "both"
-        )
+        if closed >= MOST_OF_GAP:
+            return "variance"
+        return "bias" if closed <= LITTLE_OF_GAP else "both"
 
     def details(self, model: str, key: str) -> list[Any]:
         """What each fold noted under `key`."""

@@ -167,7 +167,8 @@ class Comparison(RunView):
 
     def costs(self) -> Figure:
         gains = self.answer.gains.reset_index(drop=True)
-        chosen, allowed = grid_charts.cell_names(gains)[0], gains.breaks.map(len) == 0
+        chosen = grid_charts.cell_names(gains)[0]
+        allowed = gains.breaks.map(len) == 0
 
         def panel(heading: str, cost: pd.Series, title: str) -> Panel:
             leads = allowed & unbeaten(gains.loss.where(allowed, np.inf), cost)
@@ -268,10 +269,10 @@ class Comparison(RunView):
         return [guide, Table(("Column", "Share"), rows)] if rows else []
 
     def rules(self) -> list[Any]:
-        rules = self.answer.details(READABLE, "rules")
+        listings = [*map(Listing, self.answer.details(READABLE, "rules"))]
         classes = ", ".join(map(repr, sorted(self.study.classes)))
         guide = f"Weights count the training rows of {classes}."
-        return [*[guide] * bool(rules and classes), *map(Listing, rules)]
+        return [guide, *listings] if listings and classes else listings
 
     def readings(self) -> Table:
         rows = [(name, *column.values()) for name, column in self.study.columns.items()]

@@ -43,7 +43,7 @@ def headline(answer: Answer) -> str:
 
 def evidence(answer: Answer) -> str:
     is_limited = len(answer.singles) < (~answer.models.is_ensemble).sum()
-    best = "the best single model" + " within your limits" * bool(is_limited)
+    best = "the best single model within your limits" if is_limited else "the best single model"
     verb = "would be" if answer.verdict == "ruled_out" else "is"
     return (
         f"With {answer.ensemble}, the {units.METRICS[answer.study.metric]} {verb} "
@@ -127,7 +127,8 @@ def outlook(answer: Answer) -> str:
 def readable(answer: Answer) -> str:
     if READABLE not in answer.models.index:
         return "The readable tree could not be measured."
-    loss, (leaves,) = answer.models.loss, answer.details(READABLE, "leaves")
+    loss = answer.models.loss
+    (leaves,) = answer.details(READABLE, "leaves")
     tree = f"The readable tree ({leaves} {'leaf' if leaves == 1 else 'leaves'})"
     if (excess := loss[READABLE] / loss[answer.recommended] - 1) <= 0:
         return f"{tree} gives up nothing."
@@ -147,7 +148,8 @@ def rare_class(study: Study) -> str | None:
 def precision(answer: Answer) -> str:
     if (label := rare_class(answer.study)) is None:
         return ""
-    classes, means = answer.study.classes, answer.finals.groupby("model").average_precision.mean()
+    classes = answer.study.classes
+    means = answer.finals.groupby("model").average_precision.mean()
     return (
         f"Only {percent(classes[label] / sum(classes.values()))} of rows are {label!r}. Average "
         f"precision for them is {units.number(means[answer.ensemble])} with {answer.ensemble} and "
@@ -161,13 +163,12 @@ def columns(study: Study) -> str:
         for name, column in study.columns.items()
         if column["kind"] == "dropped"
     ]
-    shown = ", ".join(dropped[:4]) + f" and {len(dropped) - 4:,} more" * (len(dropped) > 4)
-    return (
+    read = (
         f"Read {plural(study.rows, 'row')} for a {study.task} task, and used "
         f"{len(study.columns) - len(dropped):,} of {plural(len(study.columns), 'column')}."
-        + f" Left out {shown}."
-        * bool(dropped)
     )
+    more = f" and {len(dropped) - 4:,} more" if len(dropped) > 4 else ""
+    return f"{read} Left out {', '.join(dropped[:4])}{more}." if dropped else read
 
 
 def cuts(answer: Answer) -> list[str]:
@@ -178,9 +179,9 @@ def cuts(answer: Answer) -> list[str]:
         late.append(f"the training rows, from {study.most_train:,} to {study.n_train:,}")
     if study.folds < study.most_folds:
         late.append(f"{study.most_folds - study.folds} of the {study.most_folds} folds")
-    return [f"Cut to fit --budget {study.budget_seconds:g}s: {', '.join(late)}."] * bool(late) + [
-        f"Could not measure {row.model}: {row.reason}." for row in unfinished[~is_late].itertuples()
-    ]
+    cut = [f"Cut to fit --budget {study.budget_seconds:g}s: {', '.join(late)}."] if late else []
+    failed = unfinished[~is_late].itertuples()
+    return cut + [f"Could not measure {row.model}: {row.reason}." for row in failed]
 
 
 def splits(study: Study) -> str:
