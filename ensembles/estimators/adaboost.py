@@ -54,7 +54,8 @@ class AdaBoostClassifier(ReweightingClassifier):
             weights = normalised(log_weights)
             member, outputs = trainer.fit(seed, weights)
             is_missed = outputs.argmax(axis=1) != trainer.targets
-            error, chance = float(np.average(is_missed, weights=weights)), rivals / (rivals + 1)
+            error = float(np.average(is_missed, weights=weights))
+            chance = rivals / (rivals + 1)
             if not is_missed.any():
                 yield Round(member, overruling(says), 0.0)
                 return
@@ -64,7 +65,8 @@ class AdaBoostClassifier(ReweightingClassifier):
                     "so it cannot be boosted."
                 )
             if error > chance - CHANCE_MARGIN:
-                yield from [] if says else [at_chance(self, member, error)]
+                if not says:
+                    yield at_chance(self, member, error)
                 return
             says.append(self.learning_rate * math.log(rivals * (1 - error) / error))
             yield Round(member, says[-1], error)
@@ -126,7 +128,8 @@ class AdaBoostRegressor(Reweighting, Regressor):
             losses = LOSSES[self.loss](misses / misses.max())
             error = float(np.average(losses, weights=weights))
             if error >= 0.5:
-                yield from [] if says else [at_chance(self, member, error)]
+                if not says:
+                    yield at_chance(self, member, error)
                 return
             says.append(self.learning_rate * math.log((1 - error) / error))
             yield Round(member, says[-1], error)

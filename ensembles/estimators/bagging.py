@@ -90,7 +90,8 @@ class Bagging(Averaging, Member):
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit the members. Under metadata routing, they get the `fit_params` that they request."""
-        template, is_warm = self._template(), self.__sklearn_is_fitted__()
+        template = self._template()
+        is_warm = self.__sklearn_is_fitted__()
         check_member(self, template, "predict", classifies=isinstance(self, Classifier))
         if is_warm and type(template) is not type(self.estimator_):
             raise ValueError("A warm start cannot change the kind of estimator.")
@@ -141,7 +142,8 @@ class Bagging(Averaging, Member):
             sample, COARSE, count_of(self.max_features, self._columns.count)
         )
         old = [] if self._model is None else [self._model.trees]
-        self._model, self._tree = tree._mean_of(self._grow(old, problem, seeds, draw)), tree
+        self._model = tree._mean_of(self._grow(old, problem, seeds, draw))
+        self._tree = tree
         self._features = self._features + [drawn[seed] for seed in seeds.tolist()]
         self._score_trees_out_of_bag(X, sample)
 
@@ -150,7 +152,8 @@ class Bagging(Averaging, Member):
     ) -> None:
         X, targets, weights = read_for_members(self, X, y, sample_weight)
         self._taught: Any = self._taught if is_warm else taught_classes(self, self.estimator_)
-        is_kept, labels = weights > 0, taught_targets(self, targets, self._taught)
+        is_kept = weights > 0
+        labels = taught_targets(self, targets, self._taught)
         seeds = self._plan_bags(weights[is_kept], is_kept, is_warm).tolist()
         drawn = [self._draw_features(seed) for seed in seeds]
 
@@ -194,7 +197,8 @@ class Bagging(Averaging, Member):
         if self._model is not None and not params:
             return self._model.predict(self._table(X), self.n_jobs)
         method = caller if caller == "decision_function" else self._method
-        options, X = routed(self, caller, params, "estimator", method), matched(self, X)
+        options = routed(self, caller, params, "estimator", method)
+        X = matched(self, X)
         tasks = (delayed(self._ask)(at, X, method, options) for at in range(len(self._others)))
         # Each task holds the whole ensemble, which must not be sent to another process.
         answers = Parallel(self.n_jobs, require="sharedmem", return_as="generator")(tasks)
@@ -224,7 +228,9 @@ class Bagging(Averaging, Member):
         return self._members
 
     def _view(self, trees: Trees, at: int) -> DecisionTree:
-        tree, features, seed = trees.between(at, at + 1), self._features[at], self._member_seeds[at]
+        tree = trees.between(at, at + 1)
+        features = self._features[at]
+        seed = self._member_seeds[at]
         if features is None:
             return self._tree._showing(tree, seed)
         view = self._tree._showing(tree.among(features), seed)

@@ -132,9 +132,10 @@ class Estimator(BaseEstimator):
     ) -> Sample:
         """Read rows to learn from. They must match any columns and classes already known."""
         is_known = self.__sklearn_is_fitted__()
-        columns, table = (
-            (self._columns, self._table(X)) if is_known else learn_columns(X, categorical_features)
-        )
+        if is_known:
+            columns, table = self._columns, self._table(X)
+        else:
+            columns, table = learn_columns(X, categorical_features)
         targets, weights = self._targets(y, sample_weight, table.shape[0], is_known, suffix)
         self._remember(columns)
         is_kept = weights > 0

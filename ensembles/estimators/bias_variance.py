@@ -69,11 +69,13 @@ def bias_variance(
     check_parameter("bias_variance", "train_size", train_size, (NONE, whole(1)))
     check_parameter("bias_variance", "test_size", test_size, (fraction("(0, 1)"),))
     check_parameter("bias_variance", "n_rounds", n_rounds, (whole(1),))
-    X, generator = indexable(X), check_random_state(random_state)
+    X = indexable(X)
+    generator = check_random_state(random_state)
     labels, classes, targets = _read(estimator, y, row_count_of(X))
     test_count = max(1, round(test_size * len(labels)))
     test, pool = np.split(generator.permutation(len(labels)), [test_count])
-    size, X_test = train_size or len(pool) // 2, rows_of(X, test)
+    size = train_size or len(pool) // 2
+    X_test = rows_of(X, test)
     if not 0 < 2 * size <= len(pool):
         raise ValueError(
             f"Two samples of train_size={size} do not fit in the {len(pool)} training rows."
@@ -97,7 +99,8 @@ def _decompose(
         variances.append(_distance(*pair) / 2)
         losses += [_distance(outputs, targets) for outputs in pair]
         misses += [_distance(outputs, true) for outputs in pair if true is not None]
-    loss, variance = float(np.mean(losses)), float(np.mean(variances))
+    loss = float(np.mean(losses))
+    variance = float(np.mean(variances))
     if true is None:
         return Decomposition(loss, variance, loss - variance, None, None)
     bias = float(np.mean(misses)) - variance

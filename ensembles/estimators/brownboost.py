@@ -50,7 +50,8 @@ class BrownBoostClassifier(ReweightingClassifier):
             hits = np.where(outputs.argmax(axis=1) == trainer.targets, 1.0, -1.0)
             edge = float(np.average(hits, weights=weights))
             if edge <= LEAST_EDGE:
-                yield from [] if at else [at_chance(self, member, (1 - edge) / 2)]
+                if at == 0:
+                    yield at_chance(self, member, (1 - edge) / 2)
                 return
             say, left = _play(priors, margins, hits, left, total)
             margins, self.time_left_ = margins + say * hits, left / total

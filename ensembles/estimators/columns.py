@@ -142,7 +142,8 @@ class Columns:
             return table
         matrix = np.empty((_length(table), self.count), order="F")
         for place in range(self.count):
-            column, levels = _column(table, place), self.levels.get(place)
+            column = _column(table, place)
+            levels = self.levels.get(place)
             try:
                 matrix[:, place] = (
                     _numbers(column) if levels is None else self._codes(column, levels)

@@ -101,7 +101,8 @@ class Committee(TransformerMixin, Estimator):
                 "'estimators' must be a non-empty list of (name, estimator) pairs, "
                 "not all of them dropped."
             )
-        names, taken = [name for name, _ in self._pairs()], super().get_params(deep=False)
+        names = [name for name, _ in self._pairs()]
+        taken = super().get_params(deep=False)
         faults = [name for name in names if names.count(name) > 1 or "__" in name or name in taken]
         if faults:
             raise ValueError(

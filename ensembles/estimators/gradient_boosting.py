@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ensembles.estimators.base import (
     Classifier,
@@ -17,16 +15,8 @@ from ensembles.estimators.base import (
     flattened,
 )
 from ensembles.estimators.constraints import interactions_of
+from ensembles.estimators.initial import constant_init, fitted_init, init_scores
 from ensembles.estimators.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
-from ensembles.estimators.members import (
-    check_weights,
-    fit_member,
-    indexable,
-    matched,
-    member_outputs,
-    rows_of,
-    weighing,
-)
 from ensembles.estimators.parameters import (
     NONE,
     NOT_NEGATIVE,
@@ -44,7 +34,7 @@ from ensembles.learn.stopping import has_stalled, held_out
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
-from ensembles.model.tables import dense, stacked
+from ensembles.model.tables import stacked
 from ensembles.model.trees import Trees, join
 
 
@@ -143,7 +133,7 @@ class GradientBoosting(TreeModel, Ensemble):
             return self._baseline[None]
         pairs = zip(inputs, samples, strict=False)
         return np.concatenate(
-            [self._start(X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
+            [init_scores(self, X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
         )
 
     def _resumed(self, loss: Loss, examples: Examples, first_scores: Array) -> Array:
@@ -166,7 +156,8 @@ class GradientBoosting(TreeModel, Ensemble):
         return Examples(table, self._columns.is_categorical, targets, weights, is_validation)
 
     def _recipe(self, examples: Examples) -> Recipe:
-        is_training, loss = ~examples.is_validation, checked_loss(self, examples)
+        is_training = ~examples.is_validation
+        loss = checked_loss(self, examples)
         limits = self._limits(int(is_training.sum()), self.n_features_in_)
         weights = examples.weights[is_training]
         if limits.min_weight_fraction and weights.min() == weights.max():
@@ -175,8 +166,10 @@ class GradientBoosting(TreeModel, Ensemble):
             limits = limits._replace(
                 min_rows_leaf=max(limits.min_rows_leaf, rows), min_weight_fraction=0.0
             )
-        self.max_features_, self.n_trees_per_iteration_ = limits.features_per_split, loss.outputs
-        rate, penalty = float(self.learning_rate), float(self.l2_regularization)
+        self.max_features_ = limits.features_per_split
+        self.n_trees_per_iteration_ = loss.outputs
+        rate = float(self.learning_rate)
+        penalty = float(self.l2_regularization)
         interactions = interactions_of(self.interaction_cst, self._columns)
         return Recipe(loss, limits, interactions, rate, penalty, float(self.subsample))
 
@@ -193,28 +186,7 @@ class GradientBoosting(TreeModel, Ensemble):
         if self.init is None:
             self._baseline = loss.best_constant(examples.targets[training], weights)
         elif not isinstance(self.init, str):
-            self._init = self._fitted_init(indexable(X), y, input_rows[training], weights)
-
-    def _fitted_init(self, X: Any, y: Any, rows: Array, weights: Array) -> Any:
-        is_weighted = weights.min() < weights.max()
-        if is_weighted:
-            check_weights(self, self.init)
-        options = weighing(self.init, weights if is_weighted else None)
-        return fit_member(
-            clone(self.init, safe=False), rows_of(X, rows), np.ravel(y)[rows], options
-        )
-
-    def _start(self, X: Any, row_count: int) -> Any:
-        """Return the scores that the initial estimator gives, or None if there is none."""
-        if self._init is None:
-            return None
-        outputs = member_outputs(self._init, matched(self, X), self._member_classes)
-        scores = dense(self._scale.scores_for(outputs))
-        if scores.shape != (row_count, len(self._baseline)):
-            raise ValueError(
-                f"init gave predictions of shape {outputs.shape} for {row_count} rows."
-            )
-        return scores
+            self._init = fitted_init(self, X, y, input_rows[training], weights)
 
     def _boost(
         self,
@@ -223,10 +195,12 @@ class GradientBoosting(TreeModel, Ensemble):
         seeds: list[int],
         monitor: Callable[..., bool] | None,
     ) -> None:
-        self._losses, self._styles = self._losses.copy(), self._styles.copy()
+        self._losses = self._losses.copy()
+        self._styles = self._styles.copy()
         style = tree_like(self, DecisionTreeRegressor), self.learning_rate
         checks: list[float] = []
-        first_losses, is_over = booster.begin(seeds[0] if seeds else 0), False
+        first_losses = booster.begin(seeds[0] if seeds else 0)
+        is_over = False
         self._first_losses: Array = self._first_losses if self._losses else first_losses
         with self._progress(len(seeds)) as advance:
             while len(checks) < len(seeds) and not is_over:
@@ -268,14 +242,13 @@ class GradientBoosting(TreeModel, Ensemble):
 
     def _outputs(self, X: Any, link: int | None = None) -> Array:
         table = self._table(X)
-        start = None if self._init is None else self._start(X, table.shape[0])
+        start = None if self._init is None else init_scores(self, X, table.shape[0])
         return self._model.predict(table, self.n_jobs, start, link)
 
     def _staged_outputs(self, X: Any, link: int | None = None) -> Iterator[Array]:
-        table, per_round = self._table(X), self.n_trees_per_iteration_
-        return self._model.stages(
-            table, per_round, self.n_jobs, self._start(X, table.shape[0]), link
-        )
+        table = self._table(X)
+        start = None if self._init is None else init_scores(self, X, table.shape[0])
+        return self._model.stages(table, self.n_trees_per_iteration_, self.n_jobs, start, link)
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield what `predict` would give after each round."""
@@ -305,12 +278,9 @@ class GradientBoosting(TreeModel, Ensemble):
     def init_(self) -> Any:
         """The fitted estimator that gives the starting scores, or `"zero"`."""
         self._require_fit()
-        start = links.linked(self._baseline[None], self._scale.link)[0]
-        if self._init is not None or isinstance(self.init, str):
-            return self.init if self._init is None else self._init
-        if isinstance(self, Classifier):
-            return DummyClassifier().fit(self.classes_[:, None], self.classes_, start)
-        return DummyRegressor().fit([[0]], start)
+        if self._init is not None:
+            return self._init
+        return self.init if isinstance(self.init, str) else constant_init(self)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

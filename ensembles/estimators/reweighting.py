@@ -108,7 +108,8 @@ class Reweighting(Ensemble):
         count = self.n_estimators * self._members_per_round()
         rounds = self._rounds(trainer, self._seeds(count).tolist())
         self.estimators_: list[Any] = []
-        self.estimator_weights_, self.estimator_errors_ = np.zeros(count), np.ones(count)
+        self.estimator_weights_ = np.zeros(count)
+        self.estimator_errors_ = np.ones(count)
         with self._progress(count) as advance:
             for at, (member, say, error) in enumerate(rounds):
                 self.estimators_.append(member)
@@ -152,7 +153,8 @@ class Reweighting(Ensemble):
         if self._model is not None:
             table = self._table(X)
             return (member._model.predict(table, self.n_jobs) for member in self.estimators_)
-        X, classes = matched(self, X), self.classes_ if self._has_class_members else None
+        X = matched(self, X)
+        classes = self.classes_ if self._has_class_members else None
         return (member_outputs(member, X, classes, self._method) for member in self.estimators_)
 
     def _staged_outputs(self, X: Any) -> Iterator[Array]:

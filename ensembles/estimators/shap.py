@@ -40,7 +40,8 @@ def shap_values(model: Any, X: Any) -> Explanation:
         model: A fitted estimator whose raw prediction is a sum of this library's trees.
         X: The rows to explain.
     """
-    summed, columns = sum_of_trees(model, "shap_values"), columns_of(model)
+    summed = sum_of_trees(model, "shap_values")
+    columns = columns_of(model)
     table = columns.encode(X, type(model).__name__)
     divisor = summed.divisor if summed.link in ARE_LINEAR else 1.0  # or it is part of the link
     values = summed.shapley.values(table, model.n_jobs)
@@ -48,7 +49,8 @@ def shap_values(model: Any, X: Any) -> Explanation:
     base = (summed.baseline + summed.shapley.expected) / divisor
     if summed.link == links.COMPLEMENT:
         values, base = values * (-1, 1), np.append(1 - base, base)
-    bases, data = np.tile(base, (len(values), 1)), np.array(dense(table))
+    bases = np.tile(base, (len(values), 1))
+    data = np.array(dense(table))
     if len(base) == 1:
         values, bases = values[..., 0], bases[:, 0]
     shown = data.astype(object) if columns.levels else data

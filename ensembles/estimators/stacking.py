@@ -136,7 +136,8 @@ class Stacking(Committee, Members):
         """A member may know the same classes under other labels, such as their places."""
         if gives_numbers(member):
             return None
-        ours, own = self._member_classes, getattr(member, "classes_", None)
+        ours = self._member_classes
+        own = getattr(member, "classes_", None)
         is_relabelled = isinstance(ours, np.ndarray) and np.shape(own) == ours.shape
         return np.asarray(own) if is_relabelled else ours
 
@@ -195,7 +196,8 @@ class Stacking(Committee, Members):
         return predictions
 
     def _outputs(self, X: Any) -> Array:
-        features, final = self._final_input(X), self.final_estimator_
+        features = self._final_input(X)
+        final = self.final_estimator_
         if not self._is_linear():
             return self._ask_final(features, "predict_proba")
         # scikit-learn's checks of its input would take longer than all the members together.

@@ -72,7 +72,8 @@ class AnyTrainer:
         X, targets, weights = read_for_members(owner, X, y, sample_weight)
         kept = np.flatnonzero(weights)
         self.X = X if weights.all() else rows_of(X, kept)
-        self.labels, self.classes = owner._labels(targets)[kept], owner._member_classes
+        self.labels = owner._labels(targets)[kept]
+        self.classes = owner._member_classes
         self.targets, self.weights = targets[kept, 0], weights[kept]
         self.template, self.method = template, method
 

@@ -46,7 +46,8 @@ class DecisionTree(TreeModel):
         problem = self._own_problem(sample, EXACT, self.n_features_in_)
         everything = sample.weights, np.arange(self.n_features_in_)
         tree = grow_forest(problem, self._seeds(1), lambda _: everything, 1, lambda: None)
-        self._model, self.max_features_ = self._mean_of(tree), problem.limits.features_per_split
+        self._model = self._mean_of(tree)
+        self.max_features_ = problem.limits.features_per_split
         return self
 
     def _own_problem(self, sample: Sample, best_search: int, feature_count: int) -> Problem:

@@ -8,7 +8,7 @@ from scipy import sparse
 from ensembles.estimators.columns import Columns
 from ensembles.machine.compiling import Array
 from ensembles.model.predict import leaves_of
-from ensembles.model.routing import levels_in
+from ensembles.model.routing import members_of
 from ensembles.model.trees import CATEGORICAL, MISSING_RIGHT, Trees
 
 LEAF, UNDEFINED = -1, -2
@@ -38,7 +38,8 @@ class TreeView:
         self.weighted_n_node_samples = tree.summaries["cover"]
         self.value = _by_output(tree.values, class_counts)
         self.node_count, self.n_outputs, self.max_n_classes = self.value.shape
-        self.n_features, self.n_leaves = columns.count, (self.node_count + 1) // 2
+        self.n_features = columns.count
+        self.n_leaves = (self.node_count + 1) // 2
         self.n_classes = np.array(class_counts or [1] * self.n_outputs)
         self.max_depth = int(tree.depths().max())
         for array in vars(self).values():
@@ -46,22 +47,25 @@ class TreeView:
                 array.flags.writeable = False
 
     def _describe_splits(self) -> None:
-        tree, rules, thresholds = (
-            self._tree,
-            self._tree.nodes["rule"],
-            self._tree.nodes["threshold"],
-        )
-        is_leaf, is_categorical = tree.nodes["jump"] == 0, rules & CATEGORICAL > 0
+        tree = self._tree
+        rules, thresholds = tree.nodes["rule"], tree.nodes["threshold"]
+        is_leaf = tree.nodes["jump"] == 0
+        is_categorical = rules & CATEGORICAL > 0
         self.children_left = np.where(is_leaf, LEAF, tree.left_of(np.arange(len(rules))))
         self.children_right = np.where(is_leaf, LEAF, self.children_left + 1)
         self.feature = np.where(is_leaf, UNDEFINED, tree.features)
         self.threshold = np.select([is_leaf, is_categorical], [UNDEFINED, np.nan], thresholds)
         self.missing_go_to_left = (~is_leaf & (rules & MISSING_RIGHT == 0)).astype(np.uint8)
+        self.levels = self._levels_at(np.flatnonzero(is_categorical))
+
+    def _levels_at(self, nodes: Array) -> dict[int, list[Any]]:
         names = {feature: list(levels) for feature, levels in self._columns.levels.items()}
-        self.levels = {}
-        for node in np.flatnonzero(is_categorical).tolist():
-            codes = levels_in(tree.level_sets, int(thresholds[node]))
-            self.levels[node] = [names[self.feature[node]][code] for code in codes]
+        starts = self._tree.nodes["threshold"][nodes].astype(np.intp)
+        places, codes = members_of(self._tree.level_sets, starts)
+        levels: dict[int, list[Any]] = {node: [] for node in nodes.tolist()}
+        for node, code in zip(nodes[places].tolist(), codes.tolist(), strict=True):
+            levels[node].append(names[self.feature[node]][code])
+        return levels
 
     def apply(self, X: Any) -> Array:
         """Return the node at which each row ends."""
@@ -84,7 +88,8 @@ class TreeView:
 
 def paths_to(trees: Trees, leaves: Array) -> sparse.csr_matrix:
     """Mark the nodes above `leaves`, which are given as [row, tree], by climbing from them."""
-    nodes, parents = (leaves + trees.roots[:-1]).ravel(), trees.parents()
+    nodes = (leaves + trees.roots[:-1]).ravel()
+    parents = trees.parents()
     ends = np.cumsum(trees.depths()[nodes] + 1)
     starts = np.append(0, ends[trees.tree_count - 1 :: trees.tree_count])
     visited, places = np.empty(starts[-1], np.intp), ends - 1

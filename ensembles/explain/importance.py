@@ -11,11 +11,14 @@ from ensembles.model.tables import Table, dense
 
 def rises_in_loss(tree: Model, table: Table, truth: Array, weights: Array, seed: int) -> Array:
     """Return how much each column's shuffling adds to the mean squared error of the outputs."""
-    used, rises = np.unique(tree.trees.features[tree.trees.branches]), np.zeros(table.shape[1])
+    used = np.unique(tree.trees.features[tree.trees.branches])
+    rises = np.zeros(table.shape[1])
     if not len(used) or not weights.any():
         return rises
-    tree, rows = replace(tree, trees=tree.trees.among(used)), np.array(dense(table[:, used]))
-    generator, shares = np.random.default_rng(seed), weights / weights.sum()
+    tree = replace(tree, trees=tree.trees.among(used))
+    rows = np.array(dense(table[:, used]))
+    generator = np.random.default_rng(seed)
+    shares = weights / weights.sum()
 
     def loss() -> float:
         errors = tree.predict(rows, 1) - truth
@@ -25,5 +28,6 @@ def rises_in_loss(tree: Model, table: Table, truth: Array, weights: Array, seed:
     for place, feature in enumerate(used):
         column = rows[:, place].copy()
         rows[:, place] = generator.permutation(column)
-        rises[feature], rows[:, place] = loss() - unshuffled, column
+        rises[feature] = loss() - unshuffled
+        rows[:, place] = column
     return rises

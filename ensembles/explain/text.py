@@ -35,13 +35,15 @@ def export_text(
             f"export_text takes one decision tree, not {type(decision_tree).__name__}. "
             "Pass one of its estimators_."
         )
-    tree, names = decision_tree.tree_, _feature_names(decision_tree, feature_names)
+    tree = decision_tree.tree_
+    names = _feature_names(decision_tree, feature_names)
     classes = _class_names(decision_tree, class_names)
     form = ".10g" if decimals is None else f".{decimals}f"
     lines, pending = [], [(0, 0, "")]
     while pending:
         node, depth, rule = pending.pop()
-        lines += [_indent(depth - 1, spacing) + rule] if depth else []
+        if depth:
+            lines.append(_indent(depth - 1, spacing) + rule)
         indent = _indent(depth, spacing)
         if tree.children_left[node] < 0:
             lines.append(indent + _leaf(tree, node, classes, form, show_weights))

@@ -38,11 +38,14 @@ def array_fields(array: Array) -> dict[str, Any]:
 
 def array_from(fields: dict[str, Any]) -> Array:
     """Return an array that owns its memory, and so is aligned and writable."""
-    kind, stored, shape = _dtype(fields["type"]), _dtype(fields["stored"]), fields["shape"]
+    kind = _dtype(fields["type"])
+    stored = _dtype(fields["stored"])
+    shape = fields["shape"]
     is_narrowed = kind.kind in NUMBERS and stored.kind == "u"
     require(stored == kind or is_narrowed, "an array's items are not of its type")
     require(all(type(size) is int and size >= 0 for size in shape), "an array has a bad shape")
-    items, size = np.frombuffer(fields["items"], stored), math.prod(shape)
+    items = np.frombuffer(fields["items"], stored)
+    size = math.prod(shape)
     if fields["mask"] is None:
         flat = items.astype(kind.newbyteorder("="))
     else:

@@ -19,7 +19,9 @@ class _Graph:
     """Operators in the order in which they run. An array among their inputs becomes a constant."""
 
     def __init__(self, onnx: Any) -> None:
-        self.onnx, self.nodes, self.constants = onnx, list[Any](), list[Any]()
+        self.onnx = onnx
+        self.nodes = list[Any]()
+        self.constants = list[Any]()
 
     def add(self, operator: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
         name = name or f"{operator}_{len(self.nodes)}"
@@ -50,7 +52,8 @@ def to_onnx(model: Any) -> Any:
     Args:
         model: A fitted estimator that is a sum of this library's trees, over numeric columns.
     """
-    summed, columns = sum_of_trees(model, "to_onnx"), columns_of(model)
+    summed = sum_of_trees(model, "to_onnx")
+    columns = columns_of(model)
     if columns.levels:
         names = [columns.label(place) for place in columns.levels]
         raise ValueError(f"to_onnx takes only numeric columns, and {names} are categorical.")
@@ -60,7 +63,8 @@ def to_onnx(model: Any) -> Any:
         import onnx
     except ImportError:
         raise ImportError("to_onnx needs the onnx package, from the `onnx` extra.") from None
-    graph, width = _Graph(onnx), links.output_width(summed.link, len(summed.baseline))
+    graph = _Graph(onnx)
+    width = links.output_width(summed.link, len(summed.baseline))
     name = "probabilities" if isinstance(model, Classifier) else "prediction"
     graph.add("Identity", _predictions(graph, summed), name=name)
     outputs = [graph.port(name, float, width)]
@@ -99,16 +103,16 @@ def _predictions(graph: _Graph, model: Model) -> str:
 
 def _attributes(trees: Trees) -> dict[str, Any]:
     """A leaf of ONNX has one value, so a tree is repeated for each of its own."""
-    is_leaf, width = trees.nodes["jump"] == 0, trees.values.shape[1]
+    is_leaf = trees.nodes["jump"] == 0
+    width = trees.values.shape[1]
     # A tree needs a branch, so a lone leaf is also one, which leads to the leaf on both sides.
     is_branch = ~is_leaf
     is_branch[trees.roots[:-1]] = True
-    branches, branch_ids, leaf_ids = (
-        np.flatnonzero(is_branch),
-        is_branch.cumsum() - 1,
-        is_leaf.cumsum() - 1,
-    )
-    nodes, copies = trees.nodes[branches], np.arange(width)[:, None]
+    branches = np.flatnonzero(is_branch)
+    branch_ids = is_branch.cumsum() - 1
+    leaf_ids = is_leaf.cumsum() - 1
+    nodes = trees.nodes[branches]
+    copies = np.arange(width)[:, None]
 
     def each(values: Array) -> Array:
         return np.broadcast_to(values, (width, values.shape[-1])).ravel()
@@ -116,7 +120,7 @@ def _attributes(trees: Trees) -> dict[str, Any]:
     attributes = {
         "tree_roots": branch_ids[trees.roots[:-1]] + copies * len(branches),
         "nodes_featureids": trees.features[branches],
-        "nodes_missing_value_tracks_true": nodes["rule"] & MISSING_RIGHT ^ 1,
+        "nodes_missing_value_tracks_true": (nodes["rule"] & MISSING_RIGHT == 0).astype(int),
         "leaf_targetids": np.repeat(trees.outputs, np.diff(trees.roots))[is_leaf] + copies,
     }
     left = trees.left_of(branches)

@@ -103,8 +103,10 @@ def _boosting(booster: Any) -> None:
         is_alike = hasattr(booster._init, "classes_") == isinstance(booster, Classifier)
         require(is_alike and _width(booster._init) <= _width(booster), "bad initial estimator")
     booster._styles = [(tree, rate) for count, tree, rate in booster._styles for _ in range(count)]
-    booster._losses, booster.n_estimators_ = list(booster._losses), rounds
-    booster._baseline, booster._scale = model.baseline, Loss(GIVEN, model.link)
+    booster._losses = list(booster._losses)
+    booster.n_estimators_ = rounds
+    booster._baseline = model.baseline
+    booster._scale = Loss(GIVEN, model.link)
     booster.n_trees_per_iteration_ = len(model.baseline)
 
 

@@ -61,7 +61,8 @@ def model_from(fields: dict[str, Any]) -> Model:
         )
         return np.ascontiguousarray(found)
 
-    jumps, sizes = array("jumps", "u4", None), array("sizes", "i8", None)
+    jumps = array("jumps", "u4", None)
+    sizes = array("sizes", "i8", None)
     roots, branches = _skeleton(sizes, jumps)
     rules = array("rules", "u4", len(branches))
     has_levels = rules & CATEGORICAL > 0
@@ -70,7 +71,8 @@ def model_from(fields: dict[str, Any]) -> Model:
     require(not np.isnan(thresholds).any(), "a threshold is not a number")
     level_sets, starts = _level_sets(set_sizes, array("set_entries", "i8", None))
 
-    nodes, summaries = np.zeros(len(jumps), NODE), np.empty(len(jumps), SUMMARY)
+    nodes = np.zeros(len(jumps), NODE)
+    summaries = np.empty(len(jumps), SUMMARY)
     nodes["threshold"], nodes["jump"] = np.inf, jumps  # as `make_leaf` has it
     nodes["rule"][branches] = rules
     nodes["threshold"][branches[~has_levels] if len(starts) else branches] = thresholds
@@ -78,7 +80,8 @@ def model_from(fields: dict[str, Any]) -> Model:
     for name, kind in SUMMARIES.items():
         summaries[name] = array(name, kind, len(jumps))
 
-    values, baseline = array("values", "f8", len(jumps), None), array("baseline", "f8", None)
+    values = array("values", "f8", len(jumps), None)
+    baseline = array("baseline", "f8", None)
     require(np.isfinite(values).all() and np.isfinite(baseline).all(), "a value is not finite")
     require(0 < fields["divisor"] < np.inf, "the trees' divisor is not positive")
     trees = Trees(roots, nodes, summaries, values, array("outputs", "i8", len(sizes)), level_sets)
@@ -94,7 +97,8 @@ def _bounds(sizes: Array, total: int, what: str) -> Array:
 
 def _skeleton(sizes: Array, jumps: Array) -> tuple[Array, Array]:
     """Return the roots and the branches, if the jumps make real trees."""
-    roots, branches = _bounds(sizes, len(jumps), "trees"), np.flatnonzero(jumps > 0)
+    roots = _bounds(sizes, len(jumps), "trees")
+    branches = np.flatnonzero(jumps > 0)
     counts = np.diff(np.searchsorted(branches, roots))
     require(len(sizes) and (2 * counts + 1 == sizes).all(), "a tree has the wrong number of leaves")
     left = branches + jumps[branches]
@@ -140,7 +144,8 @@ def _check_levels(trees: Trees, columns: Columns) -> None:
         ),
         "a split and its column disagree on whether it is categorical",
     )
-    splits, counts = np.flatnonzero(has_levels), np.zeros(columns.count, np.int64)
+    splits = np.flatnonzero(has_levels)
+    counts = np.zeros(columns.count, np.int64)
     counts[list(columns.levels)] = [*map(len, columns.levels.values())]
     starts = trees.nodes["threshold"][splits].astype(np.intp)
     last = trees.level_sets[starts + trees.level_sets[starts]]
