@@ -19,6 +19,7 @@ bench: $(BENCH_NEEDS)  ## Measure SUITE (quick, full, speed or autoboost), or ca
 
 record: $(BENCH_NEEDS)  ## The same, into the results that the site publishes
 	$(BENCH) --out docs/results/$(SUITE)
+	$(if $(filter full,$(SUITE)),$(RUN) harness.site.poster docs/results/full)
 
 record-example: $(VENV)/.with-base  ## The comparison that the site shows
 	$(RUN) harness compare harness/data/tables/concrete.parquet --target target --max-size 1MB \
