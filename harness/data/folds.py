@@ -26,7 +26,8 @@ def shuffled_order(strata: NDArray, units: NDArray | None, seed: int) -> NDArray
 
 def outer_folds(data: Dataset) -> list[Split]:
     """In time, the first half of the rows is only ever trained on."""
-    rows, parts = np.arange(len(data)), 2 if data.in_time_order else 1
+    rows = np.arange(len(data))
+    parts = 2 if data.in_time_order else 1
     blocks = Blocks.of(
         rows if data.units is None else data.units, data.in_time_order, parts * FOLDS
     )

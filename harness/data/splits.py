@@ -40,7 +40,8 @@ class Blocks:
     def of(cls, units: NDArray, in_time_order: bool, count: int = FOLDS) -> Self:
         """As even as the units allow, and fewer than `count` only if the units are."""
         starts = np.flatnonzero(np.r_[True, units[1:] != units[:-1]])
-        count, chosen = min(count, len(starts)), [0]
+        count = min(count, len(starts))
+        chosen = [0]
         for left in range(count - 1, 0, -1):
             done = starts[chosen[-1]]
             nearest = abs(starts - done - (len(units) - done) / (left + 1)).argmin()

@@ -48,7 +48,8 @@ def learners(case: Holdout) -> dict[str, Any]:
 
 def bagging_gain(case: Holdout, name: str, rounds: int) -> Row:
     """Instability is the share of the learner's squared error that is variance."""
-    pool, learner = SOURCES[case.dataset].load().take(slice(4_000)), learners(case)[name]
+    pool = SOURCES[case.dataset].load().take(slice(4_000))
+    learner = learners(case)[name]
     alone, bagged = (
         ensembles.bias_variance(
             model, pool.X, pool.y, train_size=len(case.train), n_rounds=rounds, random_state=0
@@ -102,7 +103,8 @@ def ordered_rows(threads: int) -> Iterator[Row]:
     """A forest trained on one month of flights, scored three ways. It is not told the date."""
     flights = TABLES["flights_delay"].load()
     dates = [flights.columns.index(name) for name in ("month", "day")]
-    months, random = flights.X[:, dates[0]], np.random.RandomState(0)
+    months = flights.X[:, dates[0]]
+    random = np.random.RandomState(0)
 
     def sample(month: int, rows: int) -> Any:
         some = flights.take(random.choice(np.flatnonzero(months == month), rows, replace=False))

@@ -62,7 +62,8 @@ def with_flipped_labels(case: Holdout, share: float) -> tuple[Holdout, NDArray]:
 
 
 def boosters(case: Holdout, target_error: float = 0.01) -> dict[str, Any]:
-    tree, shared = case.trees("DecisionTree", max_depth=3), {"n_estimators": ROUNDS}
+    tree = case.trees("DecisionTree", max_depth=3)
+    shared = {"n_estimators": ROUNDS}
     return {
         "AdaBoost": case.trees("AdaBoost", estimator=tree, **shared),
         "LogitBoost": case.trees(

@@ -55,7 +55,8 @@ def compared(name: str, models: tuple, errors: tuple, published: tuple) -> Itera
 
 def pruned_tree(case: Holdout) -> Any:
     """Pruned to the fewest errors in ten-fold cross-validation. A tie goes to the smaller tree."""
-    X, y, tree = case.train.X, case.train.y, case.trees("DecisionTree")
+    X, y = case.train.X, case.train.y
+    tree = case.trees("DecisionTree")
     path = tree.cost_complexity_pruning_path(X, y).ccp_alphas.clip(0)
     alphas = np.unique(np.quantile(np.sqrt(path[1:] * path[:-1]), np.linspace(0, 1, 10)))
     folds = list(KFold(10, shuffle=True, random_state=case.seed).split(X))

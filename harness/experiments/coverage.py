@@ -63,7 +63,8 @@ def measured_gain(design: Design, table: Dataset) -> Gain:
 
 def true_gain(design: Design, seeds: Iterator[int]) -> float:
     """From fresh rows for every fit and every test, so that nothing is shared."""
-    draw, log_ratios = GENERATORS[design.generator].draw, []
+    draw = GENERATORS[design.generator].draw
+    log_ratios = []
     for seed in range(FRESH_DRAWS):
         train, test = draw(design.n_train, next(seeds)), draw(FRESH_TEST_ROWS, next(seeds))
         forest, baseline = duel(design, train, test, seed)
@@ -75,7 +76,8 @@ def true_gain(design: Design, seeds: Iterator[int]) -> float:
 def interval_coverage(threads: int) -> Iterator[Row]:
     seeds = count()
     for design in DESIGNS:
-        truth, draw = true_gain(design, seeds), GENERATORS[design.generator].draw
+        truth = true_gain(design, seeds)
+        draw = GENERATORS[design.generator].draw
         gains = [measured_gain(design, draw(design.n_rows, next(seeds))) for _ in range(TABLES)]
         yield design._asdict() | {
             "tables": TABLES,

@@ -17,7 +17,8 @@ LEVELS = (0.05, 0.5, 0.95)
 @experiment(seconds=3)
 def importances(threads: int) -> Iterator[Row]:
     """Two flags carry the signal, and three columns of noise differ in their number of values."""
-    random, rows = np.random.RandomState(0), 4_000
+    random = np.random.RandomState(0)
+    rows = 4_000
     columns = {
         "strong flag": random.randint(2, size=rows),
         "weak flag": random.randint(2, size=rows),
@@ -74,7 +75,8 @@ def intervals(threads: int) -> Iterator[Row]:
     for name, repeats in (("tecator", 5), ("concrete", 5), ("diamonds", 2)):
         for case in holdouts([name], [10_000], repeats, threads):
             for model, quantiles in quantiles_by_model(case):
-                y, pairs = case.test.y, zip(LEVELS, quantiles.T, strict=True)
+                y = case.test.y
+                pairs = zip(LEVELS, quantiles.T, strict=True)
                 losses = [mean_pinball_loss(y, some, alpha=level) for level, some in pairs]
                 is_inside = (quantiles[:, 0] <= y) & (y <= quantiles[:, -1])
                 yield case.row(model=model, pinball=np.mean(losses), coverage=is_inside.mean())

@@ -85,7 +85,8 @@ def verdict_on(scenario: Scenario, seed: int) -> str:
     splits = outer_folds(data)
     metric = metric_for(data.task, None)
     n_train, n_test = np.max([[*map(len, split)] for split in splits], axis=0).tolist()
-    source, untimed = Drawn(data), Timing(predictions=False)
+    source = Drawn(data)
+    untimed = Timing(predictions=False)
     cases = [
         Fold("drawn", source, CONTENDERS[model], n_train, n_test, fold, 1, untimed, metric=metric)
         for model in MODELS

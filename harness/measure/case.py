@@ -103,7 +103,8 @@ class Case:
         row: Row = {"model_bytes": len(pickle.dumps(model, pickle.HIGHEST_PROTOCOL))}
         if trial.times_fit:
             row |= fit_costs._asdict()
-        predict, batch = trial.predictor(model), trial.arrange(test.X)
+        predict = trial.predictor(model)
+        batch = trial.arrange(test.X)
         if self.timing.predictions:
             predictions, prediction_costs = self.time_predictions(predict, batch)
             row |= prediction_costs

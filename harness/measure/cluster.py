@@ -71,7 +71,8 @@ class Cluster:
     """The `Workers` of a Dask cluster: those on the kind of machine that has the most threads."""
 
     def __init__(self, address: str) -> None:
-        self._address, self._client = address, connect(address)
+        self._address = address
+        self._client = connect(address)
         self._seen: set[str] = set()
         self._admitted: set[str] = set()
         self._files: list[Path] = []
@@ -102,7 +103,8 @@ class Cluster:
             self._send(file, self._admitted)
 
     def run(self, jobs: Iterable[Job], timeout_seconds: float) -> Iterator[tuple[Job, Outcome]]:
-        waiting, running = iter(jobs), dict[Future, Job]()
+        waiting = iter(jobs)
+        running: dict[Future, Job] = {}
         with self._explaining():
             while True:
                 for job in islice(waiting, max(self.count - len(running), 0)):

@@ -27,7 +27,8 @@ def release_freed_memory() -> None:
 
 def measure_fit(fit: Callable[[], Any]) -> tuple[Any, FitCosts]:
     release_freed_memory()
-    process, finished = psutil.Process(), threading.Event()
+    process = psutil.Process()
+    finished = threading.Event()
     resident = [process.memory_info().rss]
 
     def sample() -> None:
@@ -37,9 +38,11 @@ def measure_fit(fit: Callable[[], Any]) -> tuple[Any, FitCosts]:
     sampler = threading.Thread(target=sample)
     sampler.start()
     try:
-        cpu_start, start = time.process_time(), time.perf_counter()
+        cpu_start = time.process_time()
+        start = time.perf_counter()
         model = fit()
-        seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+        seconds = time.perf_counter() - start
+        cpu_seconds = time.process_time() - cpu_start
     finally:
         finished.set()
         sampler.join()

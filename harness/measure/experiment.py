@@ -18,7 +18,7 @@ ExperimentFunction = Callable[[int], pd.DataFrame | Iterable[Row]]
 
 @cache
 def imported_files(path: Path) -> list[Path]:
-    """The harness's files that this one names in a `from … import`, as all its imports are."""
+    """The harness's files that this one names in a `from … import`, the only form it uses."""
     names = [
         name
         for node in ast.walk(ast.parse(path.read_bytes()))

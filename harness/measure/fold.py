@@ -73,7 +73,8 @@ class Fold(Case):
         """A few rows may lack a class or a group, and a fit that loads a kernel is timed again."""
 
     def judge(self, model: Any, train: Dataset, test: Dataset, predictions: NDArray) -> Row:
-        row, y = super().judge(model, train, test, predictions), test.y
+        row = super().judge(model, train, test, predictions)
+        y = test.y
         details = self.description(model, train) if self.is_described and not self.repeat else {}
         if details and self.model.name == EXPLAINED:
             details["importances"] = importances(getattr(model, "fitted_", model), test)

@@ -43,7 +43,8 @@ class LocalWorker:
     count = 1
 
     def __init__(self) -> None:
-        self.threads, self._worker = usable_cores(), Worker()
+        self.threads = usable_cores()
+        self._worker = Worker()
 
     @property
     def host(self) -> Host:

@@ -21,7 +21,8 @@ def extras(threads: int) -> Iterator[Row]:
     data = GENERATORS["friedman1"].draw(10_000, 0)
     X, y = data.X, data.y
     forest = partial(ensembles.RandomForestRegressor, random_state=0, n_jobs=threads)
-    plain, bounded = forest().fit(X, y), forest(quantiles=True).fit(X, y)
+    plain = forest().fit(X, y)
+    bounded = forest(quantiles=True).fit(X, y)
     booster = ensembles.GradientBoostingClassifier(max_depth=6, n_jobs=threads).fit(X, y > y.mean())
     exported = onnx_predictor(threads, ensembles.to_onnx(booster).SerializeToString())
     tasks: dict[str, Callable[[], Any]] = {
@@ -43,6 +44,7 @@ def saving(threads: int) -> Iterator[Row]:
     ranks = data.y.argsort().argsort()
     for classes, depth in ((0, None), (2, None), (10, None), (10, 6)):
         name = "RandomForestClassifier" if classes else "RandomForestRegressor"
+        target = f"{classes} classes" if classes else "Numbers"
         y = ranks * classes // len(ranks) if classes else data.y
         options = {"max_features": 3, "max_depth": depth, "random_state": 0, "n_jobs": threads}
         with TemporaryDirectory() as folder:
@@ -50,8 +52,7 @@ def saving(threads: int) -> Iterator[Row]:
             ensembles.save(getattr(ensembles, name)(**options).fit(data.X, y), ours)
             theirs.write_bytes(pickle.dumps(getattr(ensemble, name)(**options).fit(data.X, y)))
             yield {
-                "forest": (f"{classes} classes" if classes else "Numbers")
-                + (f", depth {depth}" if depth else ""),
+                "forest": f"{target}, depth {depth}" if depth else target,
                 "file_bytes": ours.stat().st_size,
                 "pickle_bytes": theirs.stat().st_size,
                 "load_seconds": best_seconds(partial(ensembles.load, ours), 5),

@@ -30,9 +30,11 @@ def customers(rows: int, seed: int) -> pd.DataFrame:
 
 
 def predict_command(model: Path, rows: int) -> Row:
-    table, out = model.with_name("table.csv"), model.with_name("out.csv")
+    table = model.with_name("table.csv")
+    out = model.with_name("out.csv")
     customers(rows, 2).to_csv(table, index=False)
-    start, peak = time.perf_counter(), 0
+    start = time.perf_counter()
+    peak = 0
     run = psutil.Popen([sys.executable, "-m", "harness", "predict", model, table, "--out", out])
     while run.poll() is None:
         peak = max(peak, run.memory_info().rss)

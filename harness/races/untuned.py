@@ -167,7 +167,8 @@ def reliability(threads: int) -> Iterator[Row]:
             model = our_model(Setup(data, 0, threads)).fit(data.X[fit], data.y[fit])
             chances.append(model.predict_proba(data.X[test]).ravel())
             hits.append((data.y[test, None] == model.classes_).ravel())
-        stated, happened = np.concatenate(chances), np.concatenate(hits)
+        stated = np.concatenate(chances)
+        happened = np.concatenate(hits)
         for tenth in range(10):
             is_in = np.minimum(stated * 10, 9).astype(int) == tenth
             shares = {"stated": stated[is_in].mean(), "observed": happened[is_in].mean()}

@@ -52,7 +52,8 @@ def one_line(text: str) -> str:
 
 
 def read_info(folder: Path, suite: str) -> RunInfo:
-    path, remake = folder / INFO, command(folder, suite)
+    path = folder / INFO
+    remake = command(folder, suite)
     with explaining(path, remake):
         fields = json.loads(path.read_text("utf-8"))
         if fields["format"] > FORMAT:

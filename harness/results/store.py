@@ -57,7 +57,9 @@ class Store:
     """
 
     def __init__(self, folder: Path, info: RunInfo, planned_keys: Collection[tuple] | None) -> None:
-        self.folder, self.info, self._planned_keys = folder, info, planned_keys
+        self.folder = folder
+        self.info = info
+        self._planned_keys = planned_keys
         self.columns = [*COLUMNS, *ORIGIN, *(EXTRA_COLUMNS if info.suite == SUITE else ())]
         self._check_ownership()
         if not (folder / INFO).exists():

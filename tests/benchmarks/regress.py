@@ -61,7 +61,9 @@ def measure(folder, cases):
 
 def compare(time_base, time_tree):
     """Each shared case's time in the working tree, over its time in the base."""
-    base, tree, suspects = {}, {}, []
+    base = {}
+    tree = {}
+    suspects = []
     sides = [(time_base, base), (time_tree, tree)]
     for turn in range(1, TURNS + RETRIALS + 1):
         print(f"Turn {turn}: {', '.join(suspects) or 'every case'}", flush=True)

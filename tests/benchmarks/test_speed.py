@@ -73,20 +73,23 @@ def test_boosting_on_few_columns_that_are_mostly_zero(benchmark):
 
 def test_batch_with_categories(benchmark):
     X, y = DATA["Regressor"]
-    X, model = np.rint(X * 40), build("GradientBoosting", "Regressor")
+    X = np.rint(X * 40)
+    model = build("GradientBoosting", "Regressor")
     model.set_params(categorical_features=[0, 3]).fit(X, y)
     assert np.corrcoef(benchmark(model.predict, X), y)[0, 1] > 0.9
 
 
 @pytest.mark.parametrize("family", ["GradientBoosting", "AdaBoost"])
 def test_stages(benchmark, family):
-    (X, _), (model, expected) = DATA["Classifier"], fitted(family, "Classifier")
+    X, _ = DATA["Classifier"]
+    model, expected = fitted(family, "Classifier")
     assert benchmark(lambda: [*model.staged_predict(X)])[-1].tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("family", ["GradientBoosting", "RandomForest"])
 def test_shap_values(benchmark, family):
-    (X, _), (model, expected) = DATA["Regressor"], fitted(family, "Regressor")
+    X, _ = DATA["Regressor"]
+    model, expected = fitted(family, "Regressor")
     found = benchmark(ensembles.shap_values, model, X[:32])
     assert found.values.sum(axis=1) + found.base_values == pytest.approx(expected[:32])
 
