@@ -33,7 +33,7 @@ class Columns:
 
     @property
     def names(self) -> list[str] | None:
-        """The labels, where they are text. Other labels are taken to be mere positions."""
+        """The labels, where all are text, as scikit-learn's feature names must be."""
         return self.labels if _are_names(self.labels) else None
 
     @property
@@ -124,8 +124,8 @@ class Columns:
         if labels and self.labels and Counter(labels) == Counter(self.labels):
             places = {label: place for place, label in enumerate(labels)}
             return [places[label] for label in self.labels]
-        if labels and self.names and any(isinstance(label, str) for label in labels):
-            known, given = Counter(self.names), Counter(labels)
+        if not (_are_positions(labels) or _are_positions(self.labels)):
+            known, given = Counter(self.labels), Counter(labels)
             raise ValueError(
                 f"The feature names should match those that {owner} was fitted with. "
                 f"X lacks {list(known - given)[:10]}, and has {list(given - known)[:10]} besides."
@@ -220,6 +220,10 @@ def _are_names(labels: list[Any] | None) -> bool:
     return bool(labels) and all(isinstance(label, str) for label in labels or ())
 
 
+def _are_positions(labels: list[Any] | None) -> bool:
+    return all(isinstance(label, int | np.integer) for label in labels or ())
+
+
 def _column(table: Any, place: int) -> Column:
     if isinstance(table, list):
         return table[place]
@@ -257,7 +261,8 @@ def _factors(column: Column) -> Factors:
 
 
 def _is_huge(value: Any) -> bool:
-    return isinstance(value, int | float | np.integer) and FIRST_HUGE <= abs(value) < math.inf
+    is_number = isinstance(value, int | float | np.integer)
+    return is_number and FIRST_HUGE <= abs(value) < math.inf
 
 
 def _at_one_precision(

@@ -137,8 +137,8 @@ class Stacking(Committee, Members):
         if gives_numbers(member):
             return None
         ours = self._member_classes
-        own = getattr(member, "classes_", None)
-        is_relabelled = isinstance(ours, np.ndarray) and np.shape(own) == ours.shape
+        own = getattr(member, "classes_", ())
+        is_relabelled = isinstance(ours, np.ndarray) and len(own) == len(ours)
         return np.asarray(own) if is_relabelled else ours
 
     def _cross_predict(

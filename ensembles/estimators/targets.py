@@ -37,7 +37,7 @@ def target_columns(y: Any, row_count: int, multi_output: bool, name: str = "y") 
 def _with_its_gaps(y: Any) -> Array:
     """NumPy by itself would uncover a masked value, and write a NaN among text as "nan"."""
     if np.ma.is_masked(y):
-        return np.where(y.mask, None, y.data)
+        return np.array(y.tolist(), object)
     array = np.asarray(y)
     if array.dtype.kind == "U" and isinstance(y, list | tuple) and (array == "nan").any():
         return np.array(y, object)

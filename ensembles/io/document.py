@@ -78,7 +78,8 @@ def _simplified(value: Any) -> Any:
     """Return an equivalent that the format has a kind for."""
     if isinstance(value, np.generic) and type(value.item()) is not type(value):
         return value.item()
-    if isinstance(value, dt.datetime):  # pandas' kind, which equals Python's
+    # pandas' kind equals Python's, unless it has nanoseconds.
+    if isinstance(value, dt.datetime) and not getattr(value, "nanosecond", 0):
         return dt.datetime.combine(value.date(), value.timetz())
     if isinstance(value, Mapping | Set):
         return dict(value) if isinstance(value, Mapping) else set(value)

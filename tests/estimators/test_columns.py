@@ -43,6 +43,15 @@ def test_names_on_one_side_only_warn():
             DecisionTreeRegressor().fit(fitted_with, [0, 1]).predict(given)
 
 
+@pytest.mark.parametrize(
+    ("fitted_with", "given"), [(["a", 0], ["b", 0]), ([("a", 1), ("a", 2)], [("a", 2), ("a", 3)])]
+)
+def test_labels_that_are_not_all_text_must_match_too(fitted_with, given):
+    tree = DecisionTreeRegressor().fit(pd.DataFrame(np.eye(2), columns=fitted_with), [0, 1])
+    with pytest.raises(ValueError, match=r"X lacks \[\(?'a'"):
+        tree.predict(pd.DataFrame(np.eye(2), columns=given))
+
+
 def test_repeated_names_are_refused():
     with pytest.raises(ValueError, match="more than one column named 'x'"):
         DecisionTreeRegressor().fit(pd.DataFrame([[0, 1]], columns=["x", "x"]), [0])

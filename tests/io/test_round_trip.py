@@ -212,3 +212,9 @@ def test_a_forest_takes_under_half_of_scikit_learns_pickle(classes, tmp_path):
     ours, theirs = (getattr(it, name)(5, random_state=0).fit(X, y) for it in (ensembles, ensemble))
     ensembles.save(ours, tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < len(pickle.dumps(theirs)) / 2
+
+
+def test_levels_that_a_file_would_round_are_refused(reloaded):
+    frame = pd.DataFrame({"at": pd.Categorical(pd.to_datetime([1, 10**9 + 1], unit="ns"))})
+    with pytest.raises(ValueError, match="Timestamp cannot be saved"):
+        reloaded(ensembles.DecisionTreeRegressor().fit(frame, [0, 1]))
