@@ -123,6 +123,7 @@ print(f"All 500 rounds: {loss(unstopped, test):.3f}")
 
 # %% [markdown]
 # Stopped in time, boosting beats the tuned tree. Left to run, it loses to it.
+# [AutoBoost](../../library/autoboost/) holds out the latest rows itself, if you give it `times=`.
 #
 # ## Was it worth it?
 #

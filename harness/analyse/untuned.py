@@ -15,7 +15,8 @@ def ratios(cases: pd.DataFrame) -> pd.DataFrame:
         loss=cases.log_loss.fillna(cases.loss),
         peak_memory_bytes=cases.peak_memory_bytes.clip(LEAST_BYTES),
     ).set_index(["dataset", "repeat"])
-    ours, others = cases.loc[cases.model == AUTOBOOST, MEASURES], cases[cases.model != AUTOBOOST]
+    ours = cases.loc[cases.model == AUTOBOOST, MEASURES]
+    others = cases[cases.model != AUTOBOOST]
     pairs = others[["model", *MEASURES]].join(ours, how="inner", rsuffix="_ours")
     totals = pairs.groupby(["model", "dataset"], sort=False).sum()
     return pd.DataFrame({name: totals[f"{name}_ours"] / totals[name] for name in MEASURES})

@@ -5,22 +5,23 @@ import numpy as np
 import pandas as pd
 
 from harness.present import units
-from harness.present.markup import inline, inline_csv
+from harness.present.encodings import (
+    DASHED,
+    DOTTED,
+    HALF_DECADES,
+    ROW_PIXELS,
+    SOLID,
+    colour_by,
+    dash_by,
+    log_axis,
+)
+from harness.present.markup import inline
 from harness.present.palette import ENSEMBLE, FAMILIES, INK, NEUTRAL, SINGLE
 from harness.present.sentences import VERDICTS
 
-ROW_PIXELS = 24
-HALF_DECADES = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 3)]
-DOUBLINGS = [2.0**power for power in range(-3, 11)]
+# Closer together near 1, where the losses of a cell often all lie.
+RATIOS = [0.125, 0.25, 0.5, 0.8, 1, 1.2, 1.5, *(2**power for power in range(1, 11))]
 FARTHEST_WHISKER = 1.5  # Beyond a cell's best and worst estimates, as a ratio.
-
-
-def log_axis(field: str, title: str, ticks: list[float], style: str = ",~r") -> alt.X:
-    """Of the `ticks` within the data's range, those whose labels have room are shown."""
-    axis = alt.Axis(
-        values=ticks, format=style, labelOverlap="greedy", labelSeparation=6, labelFlush=False
-    )
-    return alt.X(f"{field}:Q", title=title, axis=axis).scale(type="log", nice=False, padding=12)
 
 
 def gain_map(contests: pd.DataFrame) -> alt.TopLevelMixin:
@@ -29,7 +30,7 @@ def gain_map(contests: pd.DataFrame) -> alt.TopLevelMixin:
             "dataset": contests.dataset,
             "rows": contests.n_train,
             "verdict": contests.verdict.map(VERDICTS),
-            "gain": [f"{100 * gain:z.0f}".replace("-", "−") for gain in contests.gain],
+            "gain": (100 * contests.gain).map(units.count),
             "interval": list(map(units.interval, contests.low, contests.high)),
             "ensemble": contests.ensemble,
             "single": contests.single,
@@ -67,7 +68,6 @@ def learning_curve(models: pd.DataFrame, *, with_tree: bool = True) -> alt.Chart
     points = pd.concat(
         rows.groupby("n_train").head(1).assign(line=name) for name, rows in lines.items()
     )
-    names = list(lines)
     return (
         alt.Chart(inline(points[["line", "model", "n_train", "loss"]]), height=140)
         .mark_line(point={"size": 28})
@@ -76,10 +76,8 @@ def learning_curve(models: pd.DataFrame, *, with_tree: bool = True) -> alt.Chart
             alt.Y("loss:Q", title=units.METRICS[models.metric.iloc[0]]).axis(
                 tickCount=4, minExtent=36
             ),
-            alt.Color("line:N", legend=None).scale(domain=names, range=[ENSEMBLE, SINGLE, NEUTRAL]),
-            alt.StrokeDash("line:N", legend=None).scale(
-                domain=names, range=[[1, 0], [5, 3], [2, 2]]
-            ),
+            colour_by("line", dict(zip(lines, (ENSEMBLE, SINGLE, NEUTRAL), strict=True))),
+            dash_by("line", dict(zip(lines, (SOLID, DASHED, DOTTED), strict=True))),
             tooltip=["model:N", alt.Tooltip("n_train:Q", title="rows", format=","), "loss:Q"],
         )
     )
@@ -94,8 +92,8 @@ def precision_curve(points: pd.DataFrame) -> alt.Chart:
         .encode(
             alt.X("recall:Q", title="Recall").axis(format="%", tickCount=5),
             alt.Y("precision:Q", title="Precision").axis(format="%", tickCount=4, minExtent=36),
-            alt.Color("model:N", legend=None).scale(domain=names, range=[ENSEMBLE, SINGLE]),
-            alt.StrokeDash("model:N", legend=None).scale(domain=names, range=[[1, 0], [5, 3]]),
+            colour_by("model", dict(zip(names, (ENSEMBLE, SINGLE), strict=False))),
+            dash_by("model", dict(zip(names, (SOLID, DASHED), strict=False))),
             tooltip=["model:N", "recall:Q", "precision:Q"],
         )
     )
@@ -110,7 +108,7 @@ def ranked(gains: pd.DataFrame, chosen: str, **columns: object) -> alt.Chart:
     rows = gains[["model", "family", "is_ensemble"]].assign(cell=cell_names(gains), **columns)
     choice = alt.param(name="choice", value=chosen)
     return (
-        alt.Chart(inline_csv(rows), height=ROW_PIXELS * gains.model.nunique())
+        alt.Chart(inline(rows), height=ROW_PIXELS * gains.model.nunique())
         .encode(alt.Y("model:N", title=None, sort=None), tooltip=["model:N", "value:N"])
         .transform_filter(alt.datum.cell == choice)
         .add_params(choice)
@@ -119,7 +117,7 @@ def ranked(gains: pd.DataFrame, chosen: str, **columns: object) -> alt.Chart:
 
 def model_points(base: alt.Chart) -> alt.Chart:
     return base.mark_point(filled=True, size=80, opacity=1).encode(
-        alt.Color("family:N", legend=None).scale(domain=[*FAMILIES], range=[*FAMILIES.values()]),
+        colour_by("family", FAMILIES),
         alt.Shape("is_ensemble:N", legend=None).scale(
             domain=[True, False], range=["circle", "diamond"]
         ),
@@ -145,11 +143,11 @@ def loss_ranking(
     )
     parity = alt.Chart(alt.InlineData([{"ratio": 1}])).mark_rule(color=INK, opacity=0.4)
     return alt.layer(
-        model_points(base).encode(log_axis("ratio", title, DOUBLINGS)),
+        model_points(base).encode(log_axis("ratio", title, RATIOS)),
         base.mark_rule(color=INK, opacity=0.6).encode(
-            log_axis("least", title, DOUBLINGS), x2="most:Q"
+            log_axis("least", title, RATIOS), x2="most:Q"
         ),
-        parity.encode(log_axis("ratio", title, DOUBLINGS)),
+        parity.encode(log_axis("ratio", title, RATIOS)),
     )
 
 

@@ -150,18 +150,19 @@ class GridView(RunView):
         rows = [
             (
                 name,
-                units.count(rows.n_train.max()),
-                *(units.count(overtaking_size(rows[rows.family == each])) for each in families),
+                units.count(some.n_train.max()),
+                *(units.count(overtaking_size(some[some.family == each])) for each in families),
             )
-            for name, rows in contests.groupby("dataset")
+            for name, some in contests.groupby("dataset")
         ]
         headers = (family[0].upper() + family[1:] for family in families)
         return Table(("Dataset", "Most rows tried", *headers), rows)
 
     overall_guide = (
         "The table takes each dataset at its largest size, and gives geometric means. Gains, wins, "
-        "ties and losses are against each dataset's own best single model. The last two columns "
-        "count the datasets on which no other model has both less loss and a lower cost."
+        "ties and losses are against each dataset's own best single model. That rival changes with "
+        "the dataset, so every mean gain can be negative. The last two columns count the datasets "
+        "on which no other model has both less loss and a lower cost."
     )
 
     def overall(self) -> Table:

@@ -1,6 +1,5 @@
 """Figures and tables as HTML. The templates escape all text, and no chart needs the network."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -49,20 +48,16 @@ def chart_script() -> str:
     return script.replace("</script", r"<\/script")
 
 
+def as_csv(table: pd.DataFrame) -> str:
+    """To four significant digits, since the page carries every one."""
+    return table.to_csv(index=False, float_format="%.4g", lineterminator="\n")
+
+
 def inline(table: pd.DataFrame) -> alt.InlineData:
-    """A chart's data, to four significant digits, since the page carries every one."""
-    rounded = {
-        name: column.map(lambda value: float(f"{value:.4g}"))
-        for name, column in table.select_dtypes("float").items()
-    }
-    return alt.InlineData(json.loads(table.assign(**rounded).to_json(orient="records")))
-
-
-def inline_csv(table: pd.DataFrame) -> alt.InlineData:
-    """As `inline`, for a long table: CSV names each column once, and not on every row."""
+    """A chart's data. CSV names each column once, where JSON would on every row."""
     flags = dict.fromkeys(table.select_dtypes(bool), int)
     kinds = dict.fromkeys(table.select_dtypes("number"), "number") | dict.fromkeys(flags, "boolean")
-    text = table.astype(flags).to_csv(index=False, float_format="%.4g", lineterminator="\n")
+    text = as_csv(table.astype(flags))
     return alt.InlineData(text, format=alt.DataFormat(type="csv", parse=kinds))
 
 
@@ -106,8 +101,7 @@ class Figure:
     sliders: Sequence[Slider] = ()
 
     def __html__(self) -> str:
-        csv = self.data.to_csv(index=False, float_format="%.4g", lineterminator="\n")
-        return render("figure.html", figure=self, csv=csv)
+        return render("figure.html", figure=self, csv=as_csv(self.data))
 
     __str__ = __html__
 

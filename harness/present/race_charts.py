@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from harness.present import units
-from harness.present.grid_charts import HALF_DECADES, ROW_PIXELS, log_axis
+from harness.present.encodings import HALF_DECADES, ROW_PIXELS, log_axis
 from harness.present.markup import inline
 from harness.present.palette import ENSEMBLE, INK, NEUTRAL, SINGLE
 

@@ -45,7 +45,7 @@ def grid_answer(grid: Grid) -> str:
     sentences = [tally(largest.contests, "With the most rows tried")]
     if len(largest.contests) > 1:
         sentences.append(extremes(largest.contests))
-    sentences += [*against_one_tree(largest), price(largest)]
+    sentences += [*against_one_tree(largest), price(largest), *slow_rivals(largest.contests)]
     if contests.n_train.nunique() > 1:
         fewest = contests.n_train.min()
         sentences.append(tally(contests[contests.n_train == fewest], f"With only {fewest:,} rows"))
@@ -88,6 +88,16 @@ def price(grid: Grid) -> str:
         f"the best single model to predict a row, and {ratio(grid.cost_ratios.fit_seconds)} as "
         "long to fit, tuning included."
     )
+
+
+def slow_rivals(contests: pd.DataFrame) -> list[str]:
+    """Without this, a reader would think that an ensemble predicts faster than a line or a tree."""
+    count = contests.single.isin(["nearest neighbours", "support vectors"]).sum()
+    sentence = (
+        f"On {plural(count, 'dataset')} that single model is support vectors or nearest "
+        "neighbours, which are slow to predict."
+    )
+    return [sentence] if count else []
 
 
 def race_answer(standings: pd.DataFrame) -> str:

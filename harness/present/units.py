@@ -27,7 +27,7 @@ def or_dash(formatter: Callable[[float], str]) -> Callable[[float | None], str]:
 
 @or_dash
 def count(value: float) -> str:
-    return f"{value:,.0f}"
+    return f"{value:z,.0f}".replace("-", "−")
 
 
 @or_dash

@@ -99,10 +99,11 @@ class Evidence:
         sources = CLAIMS[number].sources
         return CLAIMS[number].judge(self.full.run if GRID in sources else self.run_with(*sources))
 
-    def claim(self, number: int, verdict: str) -> Markup:
-        """Show a rule of thumb with its evidence. `verdict` is what the prose around it assumes."""
+    def claim(self, number: int, *assumed: str) -> Markup:
+        """Show a rule of thumb with its evidence. `assumed` lists the verdicts that fit."""
         claim, finding = CLAIMS[number], self.finding(number)
-        self.check(
-            finding.verdict == verdict, f"The verdict on “{claim.statement}” is “{verdict}”."
-        )
+        if assumed:
+            verdicts = " or ".join(f"“{verdict}”" for verdict in assumed)
+            statement = f"The verdict on “{claim.statement}” is {verdicts}."
+            self.check(finding.verdict in assumed, statement)
         return render("claim.html", claim=claim, finding=finding)

@@ -15,6 +15,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 from mkdocs.utils import get_relative_url
 
+from harness.analyse.comparisons import tally
 from harness.data import GENERATORS, TABLES
 from harness.errors import InputError
 from harness.present import units
@@ -34,7 +35,14 @@ DISAGREEMENT = Markup(
 
 # Pages are Markdown, whose {#anchor} Jinja would otherwise read as a comment.
 pages = templates.overlay(autoescape=False, comment_start_string="{##", comment_end_string="##}")
-_values: dict[str, Any] = {}
+# What every page can use. `on_files` adds the results.
+_values: dict[str, Any] = {
+    "units": units,
+    "tally": tally,
+    "Table": Table,
+    "tables": TABLES.values(),
+    "generators": GENERATORS.values(),
+}
 
 
 @contextmanager
@@ -50,9 +58,8 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         evidence = Evidence(Path(config.docs_dir, "results"), os.environ.get("ENSEMBLES_RESULTS"))
         views = {"grid": evidence.grid, "speed": evidence.speed, "autoboost": evidence.autoboost}
         comparison = Comparison(Run.read(Path(config.docs_dir, "results", SUITE), SUITE))
-    _values.update(views, evidence=evidence, check=evidence.check, claim=evidence.claim)
-    _values.update(experiment=evidence.experiment, units=units, Table=Table, comparison=comparison)
-    _values.update(tables=TABLES.values(), generators=GENERATORS.values())
+    _values.update(views, comparison=comparison, evidence=evidence)
+    _values.update(check=evidence.check, claim=evidence.claim, experiment=evidence.experiment)
     generated = {SCRIPT: chart_script(), STYLES: figure_styles(), EXAMPLE: comparison.html}
     for name, view in views.items():
         for file in (CASES, INFO):
@@ -65,7 +72,8 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
     if not (page.meta.get("measured") or "values" in page.meta):
         return markdown
-    evidence, values = _values["evidence"], dict(_values)
+    values = dict(_values)
+    evidence = values["evidence"]
     evidence.contradicted.clear()
     with stopping_the_build(f"{page.file.src_uri}: "):
         if name := page.meta.get("values"):

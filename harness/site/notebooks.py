@@ -17,8 +17,11 @@ KERNEL_ENVIRONMENT = {
     "JUPYTER_PREFER_ENV_PATH": "1",  # Or a user's own "python3" kernel could replace this Python.
     "PYTHONPATH": str(Path(__file__).parents[2]),  # The kernel starts in the notebook's folder.
 }
+PROSE = ".jp-RenderedMarkdown"
+CODE = ".highlight-ipynb"
 # Standard error is left out: it holds the notice about compiling, which depends on the machine.
-PROSE, CODE, PRINTED = ".jp-RenderedMarkdown", ".highlight-ipynb", '[data-mime-type="text/plain"]'
+PRINTED = '[data-mime-type="text/plain"]'
+THEME_CLASSES = {CODE: "highlight", PRINTED: "printed", ".anchor-link": "headerlink"}
 MATHJAX_LOADER = re.compile(r"<script data-mkdocs-jupyter-mathjax=.*?</script>", re.DOTALL)
 
 
@@ -44,11 +47,7 @@ def in_theme(html: str) -> str:
     """Keep a notebook's prose, code and printed text, in the markup that the theme styles."""
     soup = BeautifulSoup(html, "html.parser")
     parts = soup.select(f"{PROSE}, {CODE}, {PRINTED}")
-    for selector, name in {
-        CODE: "highlight",
-        PRINTED: "printed",
-        ".anchor-link": "headerlink",
-    }.items():
+    for selector, name in THEME_CLASSES.items():
         for tag in soup.select(selector):
             tag["class"] = name
     for block in soup.select("pre:not(:has(code))"):

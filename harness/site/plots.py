@@ -1,5 +1,6 @@
 """The two kinds of chart that most lessons need: labelled lines, and labelled bars."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import cycle
@@ -10,11 +11,19 @@ import numpy as np
 import pandas as pd
 
 from harness.present import units
+from harness.present.encodings import (
+    DASHED,
+    DOTTED,
+    HALF_DECADES,
+    ROW_PIXELS,
+    SOLID,
+    colour_by,
+    dash_by,
+)
 from harness.present.markup import Slider, inline
 from harness.present.palette import ENSEMBLE, FAMILIES, INK, NEUTRAL, SINGLE
 
-LABEL_PIXELS, BAR_PIXELS = 13, 24
-TICKS = [float(f"{digit}e{power}") for power in range(-7, 8) for digit in (1, 3)]
+LABEL_PIXELS = 13
 FINE_TICKS = [float(f"{digit}e{power}") for power in range(-7, 8) for digit in (1, 1.5, 2, 3, 5, 7)]
 # For series that are settings of one model, and not families.
 SETTINGS = [ENSEMBLE, FAMILIES["boosting"], FAMILIES["stacking"], FAMILIES["forest"], NEUTRAL]
@@ -50,7 +59,7 @@ class Axis:
 
     def channel(self, kind: Any, table: pd.DataFrame) -> Any:
         low, high = self.extent(table)
-        ticks = TICKS if high > 20 * low else FINE_TICKS
+        ticks = HALF_DECADES if high > 20 * low else FINE_TICKS
         spacing = (
             {"values": [t for t in ticks if low <= t <= high]} if self.log else {"tickCount": 5}
         )
@@ -82,23 +91,24 @@ def colours_of(names: Iterable[str], given: Mapping[str, str] | None = None) -> 
     }
 
 
-def _dashes(colours: dict[str, str]) -> list[list[int]]:
+def _dashes(colours: dict[str, str]) -> dict[str, list[int]]:
     """Single models are dashed, and series that share a colour differ in their dashes."""
-    patterns, listed = [[1, 0], [5, 3], [2, 2], [8, 2, 2, 2]], list(colours.values())
-    return [
-        patterns[
-            (listed[:at].count(colour) + (family_of(name) in SINGLE_FAMILIES or colour == SINGLE))
-            % 4
-        ]
-        for at, (name, colour) in enumerate(colours.items())
-    ]
+    patterns = [SOLID, DASHED, DOTTED, [8, 2, 2, 2]]
+    uses: Counter[str] = Counter()
+    dashes = {}
+    for name, colour in colours.items():
+        is_single = family_of(name) in SINGLE_FAMILIES or colour == SINGLE
+        dashes[name] = patterns[(uses[colour] + is_single) % len(patterns)]
+        uses[colour] += 1
+    return dashes
 
 
 def _label_heights(ends: pd.Series, y: Axis, extent: tuple[float, float], height: int) -> pd.Series:
     """Move labels apart, by the least that stops them overlapping."""
     forth, back = (np.log, np.exp) if y.log else (np.asarray, np.asarray)
     low, high = forth(extent)
-    ordered, steps = ends.sort_values(), np.arange(len(ends)) * (high - low) * LABEL_PIXELS / height
+    ordered = ends.sort_values()
+    steps = np.arange(len(ends)) * (high - low) * LABEL_PIXELS / height
     packed = np.clip(forth(ordered.to_numpy()), low, high) - steps
     middle = (np.maximum.accumulate(packed) + np.minimum.accumulate(packed[::-1])[::-1]) / 2
     return pd.Series(back(np.clip(middle, low, high - steps[-1]) + steps), ordered.index)
@@ -118,8 +128,8 @@ def lines(
         .reset_index(drop=True)
     )
     shades = colours_of(rows.series.unique(), colours)
-    colour = alt.Color("series:N", legend=None).scale(domain=[*shades], range=[*shades.values()])
-    dash = alt.StrokeDash("series:N", legend=None).scale(domain=[*shades], range=_dashes(shades))
+    colour = colour_by("series", shades)
+    dash = dash_by("series", _dashes(shades))
     place = x.channel(alt.X, rows), y.channel(alt.Y, rows)
     tips = [alt.Tooltip(f"{axis.field}:Q", title=axis.title) for axis in (x, y)]
     curves = alt.Chart(inline(rows)).mark_line(point={"size": 24} if points else False, clip=True)
@@ -169,19 +179,18 @@ def bars(
         {name: ENSEMBLE for name in rows.name if not family_of(name)} | dict(colours or {}),
     )
     reach = rows if value.log else pd.DataFrame({value.field: [0, *rows[value.field]]})
-    base = alt.Chart(inline(rows), height=BAR_PIXELS * len(rows)).encode(
+    base = alt.Chart(inline(rows), height=ROW_PIXELS * len(rows)).encode(
         value.channel(alt.X, reach), alt.Y("name:N", title=None, sort=None)
     )
     marks = (
         base.mark_point(filled=True, size=80, opacity=1)
         if value.log
-        else base.mark_bar(height=BAR_PIXELS - 8)
+        else base.mark_bar(height=ROW_PIXELS - 8)
     )
-    colour = alt.Color("name:N", legend=None).scale(domain=[*shades], range=[*shades.values()])
     beside = alt.ExprRef(
         f"datum['{value.field}'] < 0 ? scale('x', 0) - scale('x', datum['{value.field}']) + 6 : 8"
     )
     return alt.layer(
-        marks.encode(colour),
+        marks.encode(colour_by("name", shades)),
         base.mark_text(align="left", dx=beside, color=INK).encode(text="text:N"),
     )

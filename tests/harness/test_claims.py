@@ -117,6 +117,14 @@ def test_a_claim_that_is_partly_true_names_its_condition(run):
     assert CLAIMS[2].check(table).ruling == "Holds if the members are about equally good"
 
 
+def test_one_chance_miss_does_not_condemn_the_out_of_bag_error(run):
+    table = run.experiment("out_of_bag")
+    table["oob_error"] = table.test_error.where(table.copies == 1, 0)
+    plain = table.query("n_train >= 200 and trees >= 100 and copies == 1").index
+    table.loc[plain[0], "oob_error"] += 0.05
+    assert CLAIMS[7].check(table).verdict == "holds if"
+
+
 def test_the_recorded_run_settles_every_claim(run):
     found = findings(run)
     assert [claim.number for claim in found] == list(range(1, 26))

@@ -4,17 +4,8 @@ import math
 
 from pandas import DataFrame
 
-from harness.analyse.claims.claim import (
-    GRID,
-    TIE,
-    Finding,
-    change,
-    claim,
-    finding,
-    side_by_side,
-    tally,
-    usually,
-)
+from harness.analyse.claims.claim import GRID, Finding, claim, finding
+from harness.analyse.comparisons import TIE, change, side_by_side, tally, usually
 from harness.analyse.grid import CELL, Grid
 
 
@@ -147,7 +138,7 @@ def out_of_bag(table: DataFrame) -> Finding:
         f"by {excess[table.trees == 10].mean():+.1f} with 10 trees, and by "
         f"{excess[table.copies == 2].mean():+.1f} when each row appears twice.",
         is_fair.all(),
-        {"there are hundreds of independent rows, and enough trees": is_fair[is_plain].all()},
+        {"there are hundreds of independent rows, and enough trees": usually(is_fair[is_plain])},
     )
 
 

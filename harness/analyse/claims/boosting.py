@@ -4,16 +4,8 @@ import math
 
 from pandas import DataFrame
 
-from harness.analyse.claims.claim import (
-    TIE,
-    Finding,
-    change,
-    claim,
-    finding,
-    side_by_side,
-    tally,
-    usually,
-)
+from harness.analyse.claims.claim import Finding, claim, finding
+from harness.analyse.comparisons import TIE, change, side_by_side, tally, usually
 
 VARIANTS = ["LogitBoost", "BrownBoost", "RUSBoost"]
 

@@ -1,18 +1,14 @@
-"""A claim, its verdict, and the few comparisons from which checks are made."""
+"""A claim, its verdict, and the register of all claims."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import pandas as pd
-
-from harness.analyse.grid import Grid, geometric_mean
+from harness.analyse.grid import Grid
 from harness.errors import InputError
 from harness.results.reading import Run
 
 GRID = "grid"  # In place of an experiment's name: the suite's main cases.
-TIE = 1.02  # Experiments have few repeats, so losses within this ratio count as equal.
-USUALLY = 0.8  # A rule of thumb may miss one case in five.
 
 
 class Finding(NamedTuple):
@@ -87,24 +83,3 @@ def findings(run: Run) -> dict[Claim, Finding]:
     return {
         each: each.judge(run) for _, each in sorted(CLAIMS.items()) if held >= set(each.sources)
     }
-
-
-def side_by_side(
-    table: pd.DataFrame, column: str, *cases: str, value: str = "loss"
-) -> pd.DataFrame:
-    """A row for each case, and a column for each value of `column`."""
-    return table.pivot_table(value, list(cases or ["dataset"]), column)
-
-
-def usually(flags: pd.Series) -> bool:
-    return flags.mean() >= USUALLY
-
-
-def tally(flags: pd.Series) -> str:
-    return f"{flags.sum()} of {len(flags)}"
-
-
-def change(ratios: pd.Series | float) -> str:
-    """A ratio, or the geometric mean of several, in words."""
-    ratio = geometric_mean(pd.Series(ratios))
-    return f"{abs(ratio - 1):.1%} {'lower' if ratio < 1 else 'higher'}"

@@ -4,16 +4,8 @@ import numpy as np
 import pandas as pd
 from pandas import DataFrame
 
-from harness.analyse.claims.claim import (
-    GRID,
-    TIE,
-    Finding,
-    claim,
-    finding,
-    side_by_side,
-    tally,
-    usually,
-)
+from harness.analyse.claims.claim import GRID, Finding, claim, finding
+from harness.analyse.comparisons import TIE, side_by_side, tally, usually
 from harness.analyse.grid import CELL, Grid, geometric_mean
 
 BUDGET_MS = 50

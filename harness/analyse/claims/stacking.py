@@ -2,16 +2,8 @@
 
 from pandas import DataFrame
 
-from harness.analyse.claims.claim import (
-    TIE,
-    Finding,
-    change,
-    claim,
-    finding,
-    side_by_side,
-    tally,
-    usually,
-)
+from harness.analyse.claims.claim import Finding, claim, finding
+from harness.analyse.comparisons import TIE, change, side_by_side, tally, usually
 from harness.analyse.grid import CELL
 
 

@@ -6,16 +6,18 @@ import altair as alt
 import pandas as pd
 
 from harness.present import units
+from harness.present.encodings import ROW_PIXELS, colour_by
 from harness.present.markup import Figure, Panel, Slider, inline
 from harness.present.palette import FAMILIES, INK, NEUTRAL, SINGLE
 from harness.site import drawings, plots
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis
+from harness.site.surfaces import CLASS_LEGEND, surface, surface_sliders
 
 
 def weights_figure(evidence: Evidence) -> Figure:
     surfaces, points = evidence.experiment("surfaces"), evidence.experiment("surface_points")
-    sliders = drawings.surface_sliders(surfaces, "Round", trees=5, noise=0)
+    sliders = surface_sliders(surfaces, "Round", trees=5, noise=0)
     clean = points.weight_30[points.noise == 0]
     share = clean.nlargest(len(clean) // 10).sum()
     return Figure(
@@ -24,10 +26,10 @@ def weights_figure(evidence: Evidence) -> Figure:
         ),
         guide="Each mark is a training row with two features, and grows with its weight in that "
         "round. The shading is the vote of the depth-2 trees so far. Wrong labels are outlined.",
-        panels=[Panel(drawings.surface(surfaces, points, "AdaBoost", sliders, weighted=True))],
+        panels=[Panel(surface(surfaces, points, "AdaBoost", sliders, weighted=True))],
         data=points.loc[:, "noise":"weight_300"],
         source=evidence.source("surface_points"),
-        legend=drawings.CLASS_LEGEND,
+        legend=CLASS_LEGEND,
         sliders=sliders,
     )
 
@@ -90,14 +92,11 @@ def noise_figure(evidence: Evidence, errors: pd.DataFrame) -> Figure:
     rows = rows.assign(clean=rows.model.map(errors[0]), text=rows.error.map("{:.1%}".format))
     slider = Slider("flipped", "Wrong labels", errors.columns.tolist(), 0.2, "{:.0%}".format)
     error = Axis("error", "Error on new, correctly labelled rows", style="%", domain=(0, 0.39))
-    shades = plots.colours_of(ranked.index)
-    base = alt.Chart(inline(rows), height=plots.BAR_PIXELS * len(ranked)).encode(
+    base = alt.Chart(inline(rows), height=ROW_PIXELS * len(ranked)).encode(
         error.channel(alt.X, rows), alt.Y("model:N", title=None, sort=list(ranked.index))
     )
     chart = alt.layer(
-        base.mark_bar(height=16).encode(
-            alt.Color("model:N", legend=None).scale(domain=[*shades], range=[*shades.values()])
-        ),
+        base.mark_bar(height=16).encode(colour_by("model", plots.colours_of(ranked.index))),
         base.mark_tick(color=INK, size=16).encode(x="clean:Q"),
         base.mark_text(align="left", dx=6).encode(text="text:N"),
     )

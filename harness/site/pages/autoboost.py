@@ -4,12 +4,11 @@ from typing import Any
 
 import pandas as pd
 
+from harness.data import GENERATORS
 from harness.present.markup import Figure, Panel
 from harness.present.palette import ENSEMBLE, NEUTRAL
 from harness.site import plots
 from harness.site.evidence import Evidence
-
-SMALLEST = "vehicle"
 
 
 def panel(name: object, tenths: pd.DataFrame) -> Panel:
@@ -31,16 +30,15 @@ def values(evidence: Evidence) -> dict[str, Any]:
     gaps = (table.stated - table.observed).abs() * table["count"]
     misses = gaps.groupby(table.dataset).sum() / table.groupby("dataset")["count"].sum()
     reliability = Figure(
-        evidence.check(
-            misses.idxmax() == SMALLEST and (misses.drop(SMALLEST) < 0.01).all(),
-            "On the three larger tables, stated probabilities are on average within a point of "
-            f"what happens. On {SMALLEST} they stray by {100 * misses[SMALLEST]:.0f} points.",
-        ),
+        f"On average, a stated probability misses what happens by {100 * misses.min():.1f} points "
+        f"on the best table, {misses.idxmin()}, and {100 * misses.max():.1f} on the worst, "
+        f"{misses.idxmax()}.",
         "Held-out probabilities of every class, from three folds, grouped in tenths. The middle "
         "tenths hold few rows, so they are the least certain.",
         [panel(*group) for group in table.groupby("dataset", sort=False)],
         table,
         evidence.source("reliability"),
     )
-    tables = evidence.autoboost.run.measured.dataset.unique()
-    return {"reliability": reliability, "set_aside": sorted(tables)}
+    set_aside = set(evidence.autoboost.run.measured.dataset)
+    tuned_on = set(evidence.full.run.measured.dataset) - set_aside - set(GENERATORS)
+    return {"reliability": reliability, "set_aside": sorted(set_aside), "tuned_on": tuned_on}

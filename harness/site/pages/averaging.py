@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from harness.analyse.claims.claim import side_by_side
+from harness.analyse.comparisons import side_by_side
+from harness.present.encodings import DOTTED
 from harness.present.markup import Figure, Panel, Slider, inline
 from harness.present.palette import ENSEMBLE, INK, NEUTRAL
 from harness.site.evidence import Evidence
@@ -49,7 +50,7 @@ def variance_explorer() -> Figure:
     )
     chosen = curve.transform_filter("datum.size == members")
     chart = alt.layer(
-        curve.mark_line(color=NEUTRAL, strokeDash=[2, 2]).transform_calculate(left="rho"),
+        curve.mark_line(color=NEUTRAL, strokeDash=DOTTED).transform_calculate(left="rho"),
         curve.mark_line(color=ENSEMBLE),
         chosen.mark_point(color=ENSEMBLE, filled=True, size=110, opacity=1),
         chosen.mark_text(color=INK, dy=-14, fontWeight="bold").encode(
@@ -78,7 +79,7 @@ def overlay(rows: pd.DataFrame) -> alt.TopLevelMixin:
     )
     independent = base.transform_calculate(variance="datum.independent")
     return alt.layer(
-        independent.mark_line(color=NEUTRAL, strokeDash=[2, 2], clip=True),
+        independent.mark_line(color=NEUTRAL, strokeDash=DOTTED, clip=True),
         base.transform_calculate(variance="datum.formula").mark_line(color=ENSEMBLE),
         base.mark_point(color=INK, filled=True, size=28, opacity=1),
         height=200,

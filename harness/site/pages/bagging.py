@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from harness.analyse.claims.claim import side_by_side
+from harness.analyse.comparisons import side_by_side
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table, inline
 from harness.present.palette import ENSEMBLE, FAMILIES, INK
@@ -90,7 +90,6 @@ def against_paper(table: pd.DataFrame) -> dict[str, Any]:
     return {
         "paper": Table(headers, wide.reset_index().to_numpy().tolist()),
         "errors": side_by_side(table, "model", value="error"),
-        "standard_errors": results.error_se,
         "gaps": 100 * (results.error - results.published).abs(),
     }
 

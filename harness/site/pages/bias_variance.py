@@ -6,10 +6,11 @@ import altair as alt
 import pandas as pd
 
 from harness.present import units
+from harness.present.encodings import ROW_PIXELS
 from harness.present.markup import Figure, Panel, Table, inline
 from harness.present.palette import ENSEMBLE, INK, NEUTRAL, SINGLE
 from harness.site.evidence import Evidence
-from harness.site.plots import BAR_PIXELS, Axis, colours_of
+from harness.site.plots import Axis, colours_of
 
 # Each term's colour and opacity, as the legend's keys have them.
 TERMS = {"noise": (NEUTRAL, 0.2), "bias_squared": (SINGLE, 0.6), "variance": (ENSEMBLE, 0.6)}
@@ -24,8 +25,10 @@ def terms_of(refits: pd.DataFrame, model: str) -> pd.Series:
 
 def refits_panel(refits: pd.DataFrame, model: str) -> Panel:
     x, y = Axis("x", "Input x"), Axis("y", "Prediction", domain=(-2, 2))
-    rows, truth = refits[["refit", "x"]].assign(y=refits[model]), refits[refits.refit == 0]
-    place, colour = (x.channel(alt.X, rows), y.channel(alt.Y, rows)), colours_of([model])[model]
+    rows = refits[["refit", "x"]].assign(y=refits[model])
+    truth = refits[refits.refit == 0]
+    place = x.channel(alt.X, rows), y.channel(alt.Y, rows)
+    colour = colours_of([model])[model]
     fits = alt.Chart(inline(rows)).mark_line(color=colour, strokeWidth=1, opacity=0.5, clip=True)
     target = alt.Chart(inline(truth[["x"]].assign(y=truth.truth))).mark_line(color=INK)
     chart = alt.layer(fits.encode(*place, detail="refit:N"), target.encode(*place), height=190)
@@ -51,11 +54,11 @@ def stacked_terms(table: pd.DataFrame) -> alt.TopLevelMixin:
     rows = rows.assign(part=rows.part.clip(lower=0), order=rows.term.map(list(TERMS).index))
     colours, opacities = zip(*TERMS.values(), strict=True)
     base = (
-        alt.Chart(inline(rows), height=BAR_PIXELS * table.model.nunique())
+        alt.Chart(inline(rows), height=ROW_PIXELS * table.model.nunique())
         .transform_filter("datum.dataset == choice")
         .encode(alt.Y("model:N", title=None).scale(domain=list(table.model.unique())))
     )
-    parts = base.mark_bar(height=BAR_PIXELS - 8).encode(
+    parts = base.mark_bar(height=ROW_PIXELS - 8).encode(
         alt.X("part:Q", title="Mean squared error").axis(tickCount=4),
         alt.Color("term:N", legend=None).scale(domain=list(TERMS), range=colours),
         alt.Opacity("term:O", legend=None).scale(domain=list(TERMS), range=opacities),

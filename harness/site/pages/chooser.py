@@ -7,6 +7,7 @@ import pandas as pd
 from harness.analyse.grid import geometric_mean
 from harness.data import GENERATORS
 from harness.present import units
+from harness.present.sentences import VERDICTS
 from harness.site.evidence import Evidence
 
 READABLE = ("constant", "linear", "splines", "readable tree")
@@ -28,20 +29,22 @@ def _size(rows: int, gains: pd.DataFrame) -> dict[str, Any]:
 
 
 def _model(gains: pd.DataFrame) -> dict[str, Any]:
-    name, verdicts = gains.model.iloc[0], gains.verdict.tolist()
-    loss, latency = geometric_mean(1 - gains.gain), gains.latency_p99_us.median() / 1e6
-    record = (verdicts.count(verdict) for verdict in ("helps", "no_clear_gain", "hurts"))
+    name = gains.model.iloc[0]
+    loss = geometric_mean(1 - gains.gain)
+    latency = gains.latency_p99_us.median() / 1e6
+    training = gains.fit_seconds.median()
+    record = ((gains.verdict == verdict).sum() for verdict in VERDICTS)
     return {
         "name": name,
         "isEnsemble": bool(gains.is_ensemble.iloc[0]),
         "isReadable": name in READABLE,
         "loss": loss,
         "latency": latency,
-        "training": gains.fit_seconds.median(),
+        "training": training,
         "cells": [
             units.ratio(loss),
             "–".join(map(str, record)),
             units.seconds(latency),
-            units.seconds(gains.fit_seconds.median()),
+            units.seconds(training),
         ],
     }

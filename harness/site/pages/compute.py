@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analyse.claims.claim import TIE, side_by_side
 from harness.analyse.claims.limits import best_within_budgets
+from harness.analyse.comparisons import TIE, side_by_side
 from harness.analyse.grid import CELL, geometric_mean
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table

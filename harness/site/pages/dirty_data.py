@@ -5,9 +5,10 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from harness.analyse.claims.claim import side_by_side
+from harness.analyse.comparisons import side_by_side
 from harness.analyse.grid import geometric_mean
 from harness.present import units
+from harness.present.encodings import colour_by
 from harness.present.markup import Figure, Panel, Table, inline
 from harness.present.palette import INK
 from harness.site import plots
@@ -25,14 +26,13 @@ FAULTS = {
 def grouped_bars(relative: pd.DataFrame) -> Any:
     rows = relative.rename(index=FAULTS).stack().reset_index(name="loss")
     rows["text"] = rows.loss.map(units.ratio) + " " + rows.model.str.split().str[-1]
-    colours = plots.colours_of(MODELS)
     room = 1.4 * rows.loss.max()  # For the labels, on a phone.
     base = alt.Chart(inline(rows)).encode(
         alt.X("loss:Q", title="Loss ÷ clean linear loss").axis(tickCount=5).scale(domainMax=room),
         alt.Y("fault:N", title=None, sort=[*FAULTS.values()]),
         alt.YOffset("model:N", sort=MODELS),
     )
-    colour = alt.Color("model:N", legend=None).scale(domain=MODELS, range=[*colours.values()])
+    colour = colour_by("model", plots.colours_of(MODELS))
     names = base.mark_text(align="left", dx=5, color=INK).encode(text="text:N")
     return alt.layer(base.mark_bar().encode(colour), names, height=320)
 

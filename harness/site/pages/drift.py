@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from harness.analyse.claims.claim import side_by_side, tally
+from harness.analyse.comparisons import side_by_side
 from harness.present.markup import Figure, Panel, inline
 from harness.present.palette import FAMILIES, NEUTRAL, SINGLE
 from harness.site import plots
@@ -70,5 +70,4 @@ def values(evidence: Evidence) -> dict[str, Any]:
         "auc": auc.mean(),
         "is_worse": auc["next month"] < auc["out of bag"],
         "on_time": table.on_time_share[table.scored_on == "same month"],
-        "tally": tally,
     }

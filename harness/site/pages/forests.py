@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.claim import side_by_side
+from harness.analyse.comparisons import side_by_side
 from harness.present.markup import Figure, Panel, Table
 from harness.present.palette import FAMILIES, NEUTRAL
-from harness.site.drawings import CLASS_LEGEND, surface, surface_sliders
 from harness.site.evidence import Evidence
 from harness.site.pages.bagging import against_paper
 from harness.site.plots import Axis, bars, lines
+from harness.site.surfaces import CLASS_LEGEND, share_believed, surface, surface_sliders
 
 FOREST = FAMILIES["forest"]
 SAMPLINGS = {
@@ -40,6 +40,13 @@ def playground(evidence: Evidence) -> Figure:
     )
 
 
+def islands(evidence: Evidence) -> float:
+    """The share of wrong labels that the largest forest of the playground believes."""
+    frames = evidence.experiment("surfaces").query("model == 'random forest' and noise > 0")
+    wrong = evidence.experiment("surface_points").query("is_flipped")
+    return share_believed(frames.set_index("trees").pixels[300], wrong)
+
+
 def trade_off(evidence: Evidence) -> Figure:
     table = evidence.experiment("dominant_feature").sort_values("max_features")
     columns = Axis("max_features", "Columns offered to a split, of 10")
@@ -62,11 +69,14 @@ def trade_off(evidence: Evidence) -> Figure:
     )
 
 
-def excess_table(losses: pd.DataFrame, base: pd.Series, headers: dict[str, str]) -> Table:
-    excess = (losses.div(base, axis=0) - 1).reset_index()
-    columns = {header: (name, "{:+z.0%}".format) for name, header in headers.items()}
-    table = Table.of(excess, {"Dataset": ("dataset", str)} | columns)
-    return Table(table.headers, [[cell.replace("-", "−") for cell in row] for row in table.rows])
+def signed(share: float) -> str:
+    return f"{share:+z.0%}".replace("-", "−")
+
+
+def ablation(losses: pd.DataFrame) -> Table:
+    excess = (losses.div(losses.both, axis=0) - 1).reset_index()
+    columns = {header: (name, signed) for name, header in SAMPLINGS.items()}
+    return Table.of(excess, {"Dataset": ("dataset", str)} | columns)
 
 
 def more_trees(evidence: Evidence) -> Figure:
@@ -121,10 +131,11 @@ def values(evidence: Evidence) -> dict[str, Any]:
     )
     return {
         "playground": playground(evidence),
+        "islands": islands(evidence),
         "trade_off": trade_off(evidence),
         "dominant": evidence.experiment("dominant_feature").set_index("max_features"),
         "samplings": samplings,
-        "ablation": excess_table(samplings, samplings.both, SAMPLINGS),
+        "ablation": ablation(samplings),
         "regret": rules.div(rules.min(axis=1), axis=0) - 1,
         "more_trees": more_trees(evidence),
         "leaves": leaves,

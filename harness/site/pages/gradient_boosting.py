@@ -8,9 +8,10 @@ import pandas as pd
 
 from harness.present.markup import Figure, Panel, Slider, inline
 from harness.present.palette import FAMILIES, INK, NEUTRAL
-from harness.site import drawings, plots
+from harness.site import plots
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis
+from harness.site.surfaces import CLASS_LEGEND, share_believed, surface, surface_sliders
 
 BOOSTING = "gradient boosting"
 
@@ -63,18 +64,11 @@ def pull_figure() -> Figure:
     )
 
 
-def share_believed(pixels: str, points: pd.DataFrame) -> float:
-    """The share of the points that lie in a cell which leans towards their label."""
-    cells = np.array([list(line) for line in pixels.split()])
-    across, up = ((points[axis] * len(cells)).astype(int) for axis in ("x1", "x2"))
-    return float(np.mean((cells[up, across] > "m") == points.label))
-
-
 def surface_figure(evidence: Evidence) -> Figure:
     points, surfaces = evidence.experiment("surface_points"), evidence.experiment("surfaces")
     rates = surfaces.model.str.extract(r"rate (.*)")[0].astype(float)
     frames = surfaces.assign(model=BOOSTING, rate=rates).dropna(subset="rate")
-    rounds, noise = drawings.surface_sliders(frames, "Rounds", trees=30, noise=points.noise.max())
+    rounds, noise = surface_sliders(frames, "Rounds", trees=30, noise=points.noise.max())
     sliders = [rounds, Slider("rate", "Rate", sorted(set(frames.rate)), 0.1), noise]
     shown = frames[(frames.trees == rounds.start) & (frames.noise == noise.start)]
     pixels = shown.set_index("rate").pixels
@@ -86,10 +80,10 @@ def surface_figure(evidence: Evidence) -> Figure:
         ),
         guide="Each mark is a training row with two features, outlined if its label is wrong. The "
         "shading is the class that depth-2 trees predict, and is deeper where they are surer.",
-        panels=[Panel(drawings.surface(frames, points, BOOSTING, sliders))],
+        panels=[Panel(surface(frames, points, BOOSTING, sliders))],
         data=frames[["noise", "rate", "trees", "pixels"]],
         source=evidence.source("surfaces"),
-        legend=drawings.CLASS_LEGEND,
+        legend=CLASS_LEGEND,
         sliders=sliders,
     )
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.claim import TIE, side_by_side, tally
 from harness.analyse.claims.limits import READABLE_LEAVES
+from harness.analyse.comparisons import TIE, side_by_side
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table
 from harness.present.palette import NEUTRAL
@@ -79,7 +79,8 @@ def rankings(evidence: Evidence) -> Figure:
 
 def values(evidence: Evidence) -> dict[str, Any]:
     table = evidence.experiment("readability")
-    trees, datasets = table[table.model == "tree"], summary(table)
+    trees = table[table.model == "tree"]
+    datasets = summary(table)
     errors = Figure(
         evidence.check(
             (datasets.least_cost > 0).all(), "No tree of any size catches up with the forest."
@@ -110,5 +111,4 @@ def values(evidence: Evidence) -> dict[str, Any]:
         "readable": READABLE_LEAVES,
         "splines_beat_tree": losses.splines < losses["readable tree"] / TIE,
         "splines_match_forest": losses.splines < losses["random forest"] * TIE,
-        "tally": tally,
     }

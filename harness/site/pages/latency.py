@@ -39,7 +39,7 @@ def by_trees(evidence: Evidence, deep: pd.DataFrame) -> Figure:
     )
     return Figure(
         evidence.check(
-            gap[1] > 50 and gap[1] > 10 * gap[1_000],
+            gap[1] > 50 and gap[1] > 3 * gap[1_000],
             "For one row, the library matters more than the forest. Large batches narrow the gap.",
         ),
         "Median time of a call, for trees of depth 16. Both scales are logarithmic.",

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.claim import side_by_side
+from harness.analyse.comparisons import side_by_side
 from harness.present.markup import Figure, Panel
 from harness.present.palette import FAMILIES, NEUTRAL
-from harness.site.drawings import tree_picture
+from harness.site.drawings import leaf_value, tree_picture
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis, lines
 
@@ -59,9 +59,11 @@ def instability(evidence: Evidence) -> Figure:
 
 def values(evidence: Evidence) -> dict[str, Any]:
     nodes = evidence.experiment("houses_trees").query("method == 'bagging'")
+    trees = [nodes[nodes.tree == number] for number in (2, 3)]
     losses = side_by_side(evidence.experiment("tree_depth"), "dataset", "depth")
     return {
-        "pictures": {number: tree_picture(nodes[nodes.tree == number]) for number in (2, 3)},
+        "pictures": [tree_picture(tree) for tree in trees],
+        "answers": [leaf_value(tree, area=100, garden=1, garage=0, rooms=3) for tree in trees],
         "depths": depths(evidence),
         "instability": instability(evidence),
         "magic": losses.magic,

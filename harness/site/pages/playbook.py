@@ -1,11 +1,12 @@
 """The steps from a baseline to a stack, and what each one gains."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import pandas as pd
 
-from harness.analyse.claims.claim import TIE, side_by_side, tally
+from harness.analyse.comparisons import TIE, side_by_side, tally
 from harness.analyse.grid import geometric_mean
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table
@@ -19,6 +20,10 @@ class Step:
 
     ratios: pd.Series
     time: float
+
+    @classmethod
+    def between(cls, losses: pd.DataFrame, seconds: pd.DataFrame, before: str, after: str) -> Self:
+        return cls(losses[after] / losses[before], geometric_mean(seconds[after] / seconds[before]))
 
     @property
     def gain(self) -> float:
@@ -56,23 +61,20 @@ def values(evidence: Evidence) -> dict[str, Any]:
         for name in ("loss", "cpu_seconds")
     )
     relative = losses.div(losses.constant, axis=0)
-
-    def step(before: str, after: str) -> Step:
-        return Step(
-            losses[after] / losses[before], geometric_mean(seconds[after] / seconds[before])
-        )
-
     columns = {"Dataset": ("dataset", str)} | {
         name.capitalize(): (name, units.percent) for name in relative.columns.drop("constant")
     }
     largest = evidence.full.grid.at_largest
-    contests, wider = largest.contests, side_by_side(largest.models, "model")
+    contests = largest.contests
+    wider, fits = (
+        side_by_side(largest.models, "model", value=name) for name in ("loss", "fit_seconds")
+    )
     return {
-        "step": step,
+        "step": partial(Step.between, losses, seconds),
+        "auto": Step.between(wider, fits, "gradient boosting", "AutoBoost"),
         "ladder": ladder(evidence, relative),
         "by_dataset": Table.of(relative.reset_index(), columns, folded_under="Dataset by dataset"),
         "smooth_is_best": contests.single.isin(["splines", "support vectors"]),
         "ensemble_wins": contests.verdict == "helps",
         "stack_over_boosting": wider.stacking / wider["gradient boosting"],
-        "tally": tally,
     }

@@ -6,23 +6,18 @@ from typing import Any
 from harness.analyse.claims import CLAIMS
 from harness.site.evidence import Evidence
 
-# Each topic's heading, the last claim that it holds, and the page that explains it.
+# Each topic's heading, its claims, and the page that explains it.
 TOPICS = (
-    ("Averaging", 4, "../learn/averaging.md"),
-    ("Bagging", 7, "../learn/bagging.md"),
-    ("Random forests", 11, "../learn/forests.md"),
-    ("AdaBoost", 13, "../learn/adaboost.md"),
-    ("Gradient boosting", 15, "../learn/gradient-boosting.md"),
-    ("Stacking", 19, "../learn/stacking.md"),
-    ("Costs and limits", 25, "../hurt/latency.md"),
+    ("Averaging", range(1, 5), "../learn/averaging.md"),
+    ("Bagging", range(5, 8), "../learn/bagging.md"),
+    ("Random forests", range(8, 12), "../learn/forests.md"),
+    ("AdaBoost", range(12, 14), "../learn/adaboost.md"),
+    ("Gradient boosting", range(14, 16), "../learn/gradient-boosting.md"),
+    ("Stacking", range(16, 20), "../learn/stacking.md"),
+    ("Costs and limits", range(20, 26), "../hurt/latency.md"),
 )
 
 
 def values(evidence: Evidence) -> dict[str, Any]:
-    verdicts = {number: evidence.finding(number).verdict for number in sorted(CLAIMS)}
-    firsts = [0, *(last for _, last, _ in TOPICS)]
-    topics = [
-        (heading, page, {n: verdict for n, verdict in verdicts.items() if first < n <= last})
-        for (heading, last, page), first in zip(TOPICS, firsts, strict=False)
-    ]
-    return {"topics": topics, "tally": Counter(verdicts.values())}
+    verdicts = Counter(evidence.finding(number).verdict for number in CLAIMS)
+    return {"topics": TOPICS, "verdicts": verdicts}

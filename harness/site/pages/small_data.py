@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.claim import TIE, side_by_side, tally
+from harness.analyse.comparisons import TIE, side_by_side
 from harness.analyse.grid import CELL
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table
@@ -80,5 +80,4 @@ def values(evidence: Evidence) -> dict[str, Any]:
         "beats_forest": tiny.lt(tiny["random forest"] / TIE, axis=0),
         "trails_forest": tiny.gt(tiny["random forest"] * TIE, axis=0),
         "best_singles": grid.contests.single[grid.contests.n_train <= 100],
-        "tally": tally,
     }

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.claim import TIE, side_by_side
+from harness.analyse.comparisons import TIE, side_by_side
 from harness.analyse.grid import CELL, geometric_mean
 from harness.present import units
 from harness.present.markup import Figure, Panel, Table

@@ -15,10 +15,6 @@ from harness.site.plots import Axis
 METHODS = ["bagging", "doubling", "AdaBoost"]
 
 
-def amount(value: float) -> str:
-    return units.count(value).replace("-", "−")
-
-
 def by_house(
     cells: pd.DataFrame, formatter: Callable[[Any], str] = str, footer: list[str] | None = None
 ) -> Table:
@@ -91,13 +87,13 @@ def price_tables(prices: pd.DataFrame, miss: pd.DataFrame) -> dict[str, Any]:
     )
     last = prices.groupby("house").last()
     names = {"price": "Price", "prediction": "Trained on", "held_out": "Held out"}
-    footer = ["Mean size", *map(amount, miss["trained on"])]
+    footer = ["Mean size", *map(units.count, miss["trained on"])]
     return {
         "predictions": predictions,
         "residuals": residuals,
-        "prediction_table": by_house(predictions, amount),
-        "residual_table": by_house(residuals, amount, footer),
-        "held_out_prices": by_house(last[list(names)].rename(columns=names), amount),
+        "prediction_table": by_house(predictions, units.count),
+        "residual_table": by_house(residuals, units.count, footer),
+        "held_out_prices": by_house(last[list(names)].rename(columns=names), units.count),
     }
 
 
@@ -111,7 +107,7 @@ def house_table(houses: pd.DataFrame) -> Table:
         "Garage": ("garage", yes_or_no),
         "Garden": ("garden", yes_or_no),
         "Rooms": ("rooms", str),
-        "Price": ("price", amount),
+        "Price": ("price", units.count),
         "Band": ("band", str),
     }
     return Table.of(houses.reset_index(), columns)
@@ -121,7 +117,8 @@ def values(evidence: Evidence) -> dict[str, Any]:
     prices, votes, nodes = (
         evidence.experiment(f"houses_{name}") for name in ("prices", "votes", "trees")
     )
-    houses, miss = prices.groupby("house").first(), misses(prices)
+    houses = prices.groupby("house").first()
+    miss = misses(prices)
     held_out = votes.groupby(["house", "method"]).held_out.last().unstack()[METHODS]
     by_area = houses.sort_values("area").band.to_numpy()
     return price_tables(prices, miss) | {
@@ -132,6 +129,10 @@ def values(evidence: Evidence) -> dict[str, Any]:
             method: [drawings.tree_picture(tree) for _, tree in rows.groupby("tree")]
             for method, rows in nodes.groupby("method")
         },
+        "new_house": [
+            drawings.leaf_value(tree, area=130, garage=1, garden=0, rooms=3)
+            for _, tree in nodes[nodes.method == "bagging"].groupby("tree")
+        ],
         "miss": miss,
         "held_out": held_out_figure(evidence, miss),
         "held_out_bands": marked(held_out, houses.band),
