@@ -34,7 +34,7 @@ def forests(heat: Heat) -> Fitted:
 
     trees = heat.work.trees
     common: dict[str, Any] = {"random_state": 0, "n_jobs": heat.threads}
-    drawn = common | {"subsample": 0.632, "colsample_bynode": 0.2}
+    drawn: dict[str, Any] = common | {"subsample": 0.632, "colsample_bynode": 0.2}
     models = (
         ensembles.RandomForestRegressor(trees, max_features=0.2, **common),
         ensemble.RandomForestRegressor(trees, max_features=0.2, **common),
