@@ -105,13 +105,19 @@ def cell_names(models: pd.DataFrame) -> pd.Series:
 
 def ranked(gains: pd.DataFrame, chosen: str, **columns: object) -> alt.Chart:
     """One row for each model of the chosen cell, from the least loss down."""
-    rows = gains[["model", "family", "is_ensemble"]].assign(cell=cell_names(gains), **columns)
+    # Rows hold a cell's number, since its name on every row would be much of the page.
+    numbers, names = cell_names(gains).factorize()
+    rows = gains[["model", "family", "is_ensemble"]].assign(cell=numbers, **columns)
+    # With no field to sort by, Vega keeps the order of the cell that it drew first.
+    rows["place"] = rows.groupby("cell").cumcount()
+    order = alt.EncodingSortField("place", op="min")
     choice = alt.param(name="choice", value=chosen)
+    cells = alt.param(name="cells", value=names.tolist())
     return (
         alt.Chart(inline(rows), height=ROW_PIXELS * gains.model.nunique())
-        .encode(alt.Y("model:N", title=None, sort=None), tooltip=["model:N", "value:N"])
-        .transform_filter(alt.datum.cell == choice)
-        .add_params(choice)
+        .encode(alt.Y("model:N", title=None, sort=order), tooltip=["model:N", "value:N"])
+        .transform_filter("datum.cell == indexof(cells, choice)")
+        .add_params(choice, cells)
     )
 
 

@@ -9,6 +9,10 @@ from tests.harness.made_up import case, grid_cases, race_cases, write_run
 
 MARKUP = "</script><img src=x><b>{{ 1 + 1 }}"
 FAILED = case(repeat=9, status="error", reason=f"ValueError: {MARKUP}", loss=None)
+MODELS_FROM_THE_TOP = """chart => [...chart.querySelectorAll(".role-axis-label text")]
+    .sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top)
+    .map(label => label.textContent)
+    .filter(text => /[a-z]/.test(text))"""
 
 
 def view(folder, suite, cases):
@@ -67,7 +71,9 @@ def test_the_report_draws_from_disk_and_keeps_text_as_text(tmp_path, browser, wi
     assert MARKUP in page.locator(".caveat").inner_text()
     ranking = page.locator("figure:has(select) .chart").first
     before = ranking.inner_html()
-    page.select_option("select", "curved, 100 rows")
+    assert ranking.evaluate(MODELS_FROM_THE_TOP) == ["boosting", "forest", "linear", "pruned tree"]
+    page.select_option("select", f"{MARKUP}, 100 rows")
     page.wait_for_function(
         "([chart, old]) => chart.innerHTML != old", arg=[ranking.element_handle(), before]
     )
+    assert ranking.evaluate(MODELS_FROM_THE_TOP) == ["linear", "forest", "pruned tree", "boosting"]
