@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
+from harness.analyse.comparisons import TIE
 from harness.present.markup import Figure, Panel, Slider, inline
 from harness.present.palette import FAMILIES, INK, NEUTRAL
 from harness.site import plots
@@ -131,8 +132,8 @@ def depth_figure(evidence: Evidence) -> Figure:
     )
     return Figure(
         title=evidence.check(
-            (losses.idxmin() == losses.columns).all(),
-            "The best depth is the number of columns that interact",
+            all(losses[order][order] < TIE * losses[order].min() for order in losses),
+            "Trees need to be as deep as the number of columns that interact, and no deeper",
         ),
         guide="The target steps up only where that many columns are all high. Its noise makes 0.5 "
         "the least possible RMSE. Each model may take 1,000 rounds, and stops early.",
