@@ -17,7 +17,7 @@ def ratios(cases: pd.DataFrame) -> pd.DataFrame:
     ).set_index(["dataset", "repeat"])
     ours = cases.loc[cases.model == AUTOBOOST, MEASURES]
     others = cases[cases.model != AUTOBOOST]
-    pairs = others[["model", *MEASURES]].join(ours, how="inner", rsuffix="_ours")
+    pairs = others[["model", *MEASURES]].join(ours.add_suffix("_ours"), how="inner")
     totals = pairs.groupby(["model", "dataset"], sort=False).sum()
     return pd.DataFrame({name: totals[f"{name}_ours"] / totals[name] for name in MEASURES})
 
