@@ -16,6 +16,7 @@ from ensembles.estimators.quantiles import QuantileRegressor
 from ensembles.estimators.shaping import importances
 from ensembles.estimators.targets import read_ranks
 from ensembles.learn.boosting import Examples
+from ensembles.learn.copies import copy_groups
 from ensembles.learn.cross_boosting import Boosted, Task, boost_all_rows, cross_boost
 from ensembles.learn.derivatives import GIVEN, POISSON
 from ensembles.learn.folds import Fold, dealt_folds, latest_fold, with_known_classes
@@ -27,6 +28,7 @@ from ensembles.model.predict import Model
 from ensembles.model.trees import join
 
 SPREAD_SHARE = 0.3  # of the time, for quantiles
+JUDGED_SHARE = 0.45  # of a member's time, where it is then grown again on all rows
 LEAST_STARTS = 3  # a member needs several times as long as it takes to start
 BOOSTING_SHARE = 0.9  # of the time limit; the rest is for weighing the members and joining them
 
@@ -79,14 +81,16 @@ class AutoBoost(Estimator):
         is_smooth = not task.loss.refits_leaves and task.loss.formula != GIVEN
         row_count, column_count = sample.table.shape
         lineup = lineup_for(row_count, column_count, task.loss.outputs, not (is_free and is_smooth))
-        groups = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
-        folds, deadline = (
-            self._folds(sample, lineup, groups, times, fold_seed),
-            start + share * seconds,
-        )
-        members = self._boost(task, lineup.members, folds, seed, deadline, times is not None)
+        if groups is not None:
+            groups = read_ranks(groups, sample.is_kept, "groups")
+        elif times is None:
+            groups = copy_groups(sample.table, sample.targets[:, 0])
+        folds = self._folds(sample, lineup, groups, times, fold_seed)
         rows = np.concatenate([fold.judges for fold in folds])
-        held_out = self._blend(task, members, rows)
+        judge = Judge(task.loss, task.examples, rows)
+        deadline, refits = start + share * seconds, times is not None
+        members = self._boost(task, lineup.members, folds, judge, seed, deadline, refits)
+        held_out = self._blend(task, members, judge)
         if isinstance(self, QuantileRegressor) and self.quantiles:
             centres = np.full(sample.targets.shape, np.nan)
             centres[rows] = links.linked(held_out.T, task.loss.link)
@@ -102,10 +106,8 @@ class AutoBoost(Estimator):
             weights,
             np.zeros(len(targets), bool),
         )
-        loss, interactions = (
-            checked_loss(self, examples),
-            interactions_of(self.interaction_cst, self._columns),
-        )
+        loss = checked_loss(self, examples)
+        interactions = interactions_of(self.interaction_cst, self._columns)
         if loss.formula == POISSON:  # hessians scale with the target, and penalties assume counts
             weights /= min(1.0, targets[targets > 0].mean())
         baseline = loss.best_constant(targets, weights)
@@ -127,17 +129,16 @@ class AutoBoost(Estimator):
                 "AutoBoost has nothing to hold out. It needs at least two groups and two times, "
                 "and with both, a group that begins in the last fifth of the rows."
             )
-        return (
-            with_known_classes(folds, sample.targets[:, 0])
-            if isinstance(self, Classifier)
-            else folds
-        )
+        if isinstance(self, Classifier):
+            return with_known_classes(folds, sample.targets[:, 0])
+        return folds
 
     def _boost(
         self,
         task: Task,
         lineup: list[Member],
         folds: list[Fold],
+        judge: Judge,
         seed: int,
         deadline: float,
         refits: bool,
@@ -150,23 +151,18 @@ class AutoBoost(Estimator):
                 if members and deadline - start < LEAST_STARTS * members[-1].starting_seconds:
                     break
                 # One finished member is worth more than several that were cut short.
-                end = start + (deadline - start) * (0.45 if refits else 1)
-                boosted = cross_boost(task, member, folds, seed + place, end)
-                trees = (
-                    boost_all_rows(task, member, boosted.rounds, seed + place, deadline)
-                    if refits
-                    else None
-                )
-                members.append(boosted._replace(trees=trees or boosted.trees))
+                end = start + (deadline - start) * (JUDGED_SHARE if refits else 1)
+                boosted = cross_boost(task, member, folds, judge, seed + place, end)
+                if refits:
+                    trees = boost_all_rows(task, member, boosted.rounds, seed + place, deadline)
+                    boosted = boosted._replace(trees=trees or boosted.trees)
+                members.append(boosted)
                 advance()
         return members
 
-    def _blend(self, task: Task, members: list[Boosted], rows: Array) -> Array:
-        """Make the model, and return its held-out scores for the `rows` that judge."""
-        judge, each = (
-            Judge(task.loss, task.examples, rows),
-            np.array([it.held_out for it in members]),
-        )
+    def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> Array:
+        """Make the model, and return its held-out scores for the rows that judge."""
+        each = np.array([member.held_out for member in members])
         says = self.member_weights_ = judge.says(task.baseline, each)
         scores = task.baseline[:, None] + np.einsum("m,msr->sr", says, each)
         self.validation_score_ = float(judge.mean_loss(scores) + judge.floor) * task.loss.factor

@@ -68,3 +68,21 @@ class Bags:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "lottery"}
+
+
+@dataclass
+class GroupBags(Bags):
+    """Bootstrap samples of whole groups."""
+
+    groups: Array  # by row, counting from 0
+
+    @classmethod
+    def of(cls, groups: Array) -> "GroupBags":
+        return cls(np.ones(len(groups), bool), None, groups.max() + 1, True, groups)
+
+    @cached_property
+    def lottery(self) -> Lottery:
+        return Lottery.of(np.ones(self.draws))
+
+    def counts(self, seed: int) -> Array:
+        return super().counts(seed)[self.groups]

@@ -22,6 +22,8 @@ from ensembles.estimators.tree import (
     DecisionTreeRegressor,
     tree_like,
 )
+from ensembles.learn.copies import copy_groups
+from ensembles.learn.folds import dealt_folds
 from ensembles.learn.workspace import COARSE, RANDOM
 from ensembles.machine.compiling import Array
 from ensembles.model.trees import join
@@ -60,7 +62,8 @@ class Forest(Averaging, TreeModel):
         self._model = self._mean_of(self._grow(old, problem, seeds, draw))
         self._score_trees_out_of_bag(X, sample)
         if isinstance(self, ForestRegressor) and self.quantiles:
-            self._learn_spread(sample, self._held_out_predictions(X, sample))
+            copies = copy_groups(sample.table, sample.targets[:, 0])
+            self._learn_spread(sample, self._held_out_predictions(X, sample, copies), copies)
         return self
 
     @property
@@ -149,16 +152,20 @@ class ForestRegressor(Forest, QuantileRegressor):
 
     _rules: ClassVar[dict[str, Rule]] = NUMBER_CRITERIA
 
-    def _held_out_predictions(self, X: Any, sample: Sample) -> Array:
-        """Predict each row by trees that did not learn it: these, or else those of five folds."""
-        if self.bootstrap:
+    def _held_out_predictions(self, X: Any, sample: Sample, copies: Array | None) -> Array:
+        """Predict each row by trees that learned no copy of it: these, or those of five folds."""
+        if self.bootstrap and copies is None:
             seeds, predict = self._member_seeds, self._tree_predictor(X, sample)
             means = self._bags.out_of_bag_means(seeds, predict, self.n_outputs_, self.n_jobs)
             return means[sample.is_kept]
-        means, given = np.full(sample.targets.shape, np.nan), Encoded(self._columns, sample.table)
-        forest = clone(self).set_params(quantiles=False, warm_start=False, verbose=0)
-        folds = np.random.default_rng(self._seeds(1)).permutation(len(means)) % FOLDS
-        for is_held in (folds == fold for fold in np.unique(folds) if folds.any()):
+        means = np.full(sample.targets.shape, np.nan)
+        given = Encoded(self._columns, sample.table)
+        forest = clone(self).set_params(
+            quantiles=False, oob_score=False, warm_start=False, verbose=0
+        )
+        for is_held, _ in dealt_folds(
+            sample.targets[:, 0], copies, FOLDS, FOLDS, self._seeds(1)[0]
+        ):
             forest.fit(given, sample.targets, sample.weights * ~is_held)
             means[is_held] = forest._model.predict(sample.table[is_held], self.n_jobs)
         return means

@@ -13,17 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ensembles.estimators.bags import GroupBags
 from ensembles.estimators.base import Regressor, Sample
 from ensembles.learn.criteria import number_targets
 from ensembles.learn.forest import grow_forest
 from ensembles.learn.limits import UNLIMITED, Limits
 from ensembles.learn.ranking import rank_columns
-from ensembles.learn.sampling import Lottery
 from ensembles.learn.workspace import COARSE, Problem
 from ensembles.machine.compiling import Array
 from ensembles.model.predict import Model
 from ensembles.model.tables import Table
-from ensembles.model.trees import Trees, join
+from ensembles.model.trees import join
 
 TREES, TREES_AT_ONCE, MOST_DRAWN, MOST_RUNGS = 64, 8, 40, 1000
 CAUTION = 0.05  # how much of each distance is the mean over all rows, so that none is near zero
@@ -104,7 +104,8 @@ def _beside(table: Table, column: Array) -> Table:
 def _distance_problem(
     table: Table, is_categorical: Array, errors: Array, weights: Array, n_jobs: int | None
 ) -> Problem:
-    (rows, columns), sides = table.shape, np.maximum(np.outer(errors, [-1, 1]), 0)
+    rows, columns = table.shape
+    sides = np.maximum(np.outer(errors, [-1, 1]), 0)
     means = np.average(sides, axis=0, weights=weights)
     targets = number_targets(sides * (1 - CAUTION) + means * CAUTION, "squared_error")
     leaf_rows, drawn = max(10, round(math.sqrt(rows) / 3)), min(math.ceil(columns / 2), MOST_DRAWN)
@@ -126,23 +127,23 @@ def _bag(
     deadline: float,
 ) -> tuple[Model, Array]:
     """Grow trees on draws of whole `units`. Return their mean, and its out-of-bag predictions."""
-    lottery, parts = Lottery.of(np.ones(units.max() + 1)), list[Trees]()
-    # A row that every tree draws falls back on the mean of all.
-    means = np.average(problem.targets.amounts, axis=1, weights=weights)
-    totals, votes = np.zeros((len(units), 2)), np.zeros((len(units), 1))
+    bags = GroupBags.of(units)
 
     def draw(seed: int) -> tuple[Array, Array]:
-        return lottery.counts(len(lottery.ends), seed)[units] * weights, np.arange(table.shape[1])
+        return bags.counts(seed) * weights, np.arange(table.shape[1])
 
+    parts = []
     for some in np.split(seeds, len(seeds) // TREES_AT_ONCE):
         parts.append(grow_forest(problem, some, draw, n_jobs, lambda: None))
-        for at, seed in enumerate(some.tolist()):
-            is_out, tree = draw(seed)[0] == 0, Model(parts[-1].between(at, at + 1), np.zeros(2))
-            totals[is_out] += tree.predict(table[is_out], n_jobs)
-            votes[is_out] += 1
         if time.perf_counter() > deadline:
             break
     trees = join(parts)
-    return Model(trees, np.zeros(2), float(trees.tree_count)), np.where(
-        votes, totals / votes.clip(1), means
-    )
+
+    def predict(tree: int, rows: Array) -> Array:
+        return Model(trees.between(tree, tree + 1), np.zeros(2)).predict(table[rows], 1)
+
+    held_out = bags.out_of_bag_means(seeds[: trees.tree_count].tolist(), predict, 2, n_jobs)
+    # A row that every tree draws falls back on the mean of all.
+    means = np.average(problem.targets.amounts, axis=1, weights=weights)
+    held_out = np.where(np.isnan(held_out), means, held_out)
+    return Model(trees, np.zeros(2), float(trees.tree_count)), held_out

@@ -48,37 +48,43 @@ class Boosted(NamedTuple):
     starting_seconds: float  # up to the end of its first round
 
 
+class _Standing(NamedTuple):
+    loss: float
+    scores: Array
+    rounds: int
+    part_count: int
+
+
 def cross_boost(
-    task: Task, member: Member, folds: list[Fold], seed: int, deadline: float
+    task: Task, member: Member, folds: list[Fold], judge: Judge, seed: int, deadline: float
 ) -> Boosted:
-    start, judge = (
-        time.perf_counter(),
-        Judge(task.loss, task.examples, np.concatenate([fold.judges for fold in folds])),
-    )
-    steps: list[list[Trees]] = []
-    least, progress, patience = np.inf, np.inf, PATIENCE / member.rate
-    negligible = LEAST_OF_ALL * abs(
-        judge.mean_loss(np.outer(task.baseline, np.ones_like(judge.targets)))
-    )
+    """`judge` has the rows that judge each fold, in the order of `folds`."""
+    start = time.perf_counter()
+    constant_loss = judge.mean_loss(np.outer(task.baseline, np.ones_like(judge.targets)))
+    negligible = LEAST_OF_ALL * abs(constant_loss)
     with _crew(task, member, [fold.is_held for fold in folds], seed) as crew:
-        while crew.rounds < MOST_ROUNDS and (grown := crew.step(MOST_ROUNDS, deadline)):
-            steps.append(grown)
+
+        def standing() -> _Standing:
             pairs = zip(crew.boosters, folds, strict=True)
             scores = np.hstack([booster.scores[:, fold.judges] for booster, fold in pairs])
-            loss = judge.mean_loss(scores)
-            if len(steps) == 1:
-                starting_seconds = time.perf_counter() - start
-            if loss < least or len(steps) == 1:
-                least, kept, held_out, rounds = loss, len(steps), scores, crew.rounds
-            if progress - loss >= LEAST_GAIN * abs(loss) + negligible > 0 or len(steps) == 1:
-                progress, last_gain = loss, crew.rounds
-            elif crew.rounds - last_gain >= patience:
+            return _Standing(judge.mean_loss(scores), scores, crew.rounds, len(parts))
+
+        parts = crew.step(MOST_ROUNDS, deadline)
+        best = last_gain = standing()
+        starting_seconds = time.perf_counter() - start
+        while grown := crew.step(MOST_ROUNDS, deadline):
+            parts += grown
+            now = standing()
+            if now.loss < best.loss:
+                best = now
+            if last_gain.loss - now.loss >= LEAST_GAIN * abs(now.loss) + negligible > 0:
+                last_gain = now
+            elif now.rounds - last_gain.rounds >= PATIENCE / member.rate:
                 break
-    parts = [part for step in steps[:kept] for part in step]
-    steps.clear()
+    del parts[best.part_count :]
     trees = join(parts, task.n_jobs)
     trees.values[:] /= len(folds)
-    return Boosted(trees, held_out - task.baseline[:, None], rounds, starting_seconds)
+    return Boosted(trees, best.scores - task.baseline[:, None], best.rounds, starting_seconds)
 
 
 def boost_all_rows(
@@ -87,7 +93,7 @@ def boost_all_rows(
     """Return None if there is no time to finish."""
     parts: list[Trees] = []
     with _crew(task, member, [task.examples.is_validation], seed) as crew:
-        while crew.rounds < rounds and (trees := crew.step(rounds, deadline)):
+        while trees := crew.step(rounds, deadline):
             parts += trees
     return join(parts, task.n_jobs) if crew.rounds == rounds else None
 
@@ -96,34 +102,31 @@ class _Crew:
     """A member's boosters, one for each fold."""
 
     def __init__(self, task: Task, boosters: list[Booster | VectorBooster], seed: int) -> None:
-        self.task, self.boosters, self.generator = task, boosters, np.random.default_rng(seed)
-        self.rounds, self.seconds_per_round = 0, 0.0
+        self.task = task
+        self.boosters = boosters
+        self.generator = np.random.default_rng(seed)
+        self.rounds = 0
+        self.seconds_per_round = 0.0
 
     def step(self, goal: int, deadline: float) -> list[Trees]:
-        """Grow each fold by a few rounds, or by none once time is up. The first is always grown."""
-        start, count = (
-            time.perf_counter(),
-            min(max(SHORTEST_STEP, self.rounds // 3), LONGEST_STEP, goal - self.rounds),
-        )
+        """Grow each fold by a few rounds, or by none at the goal or the deadline."""
+        start = time.perf_counter()
+        count = min(max(SHORTEST_STEP, self.rounds // 3), LONGEST_STEP, goal - self.rounds)
         if not self.rounds:
-            count = 1  # which tells how long a round takes
+            count = 1  # however late it is; it tells how long a round takes
         elif deadline < math.inf:
             count = min(count, int((deadline - start) / self.seconds_per_round))
         if count < 1:
             return []
-        seeds, signals = (
-            self.generator.integers(2**31, size=(len(self.boosters), count)),
-            new_signals(),
-        )
+        seeds = self.generator.integers(2**31, size=(len(self.boosters), count))
+        signals = new_signals()
 
         def grow(fold: int) -> Trees:
             return self.boosters[fold].trees_for(seeds[fold].tolist(), signals)
 
         trees = in_parallel(grow, len(self.boosters), self.task.n_jobs, 1.0, signals)
-        self.rounds, self.seconds_per_round = (
-            self.rounds + count,
-            (time.perf_counter() - start) / count,
-        )
+        self.rounds += count
+        self.seconds_per_round = (time.perf_counter() - start) / count
         return trees
 
 
@@ -141,16 +144,11 @@ def _crew(task: Task, member: Member, held: list[Array], seed: int) -> Iterator[
     each = [task.examples._replace(is_validation=mask) for mask in held]
     with ExitStack() as stack:
         if member.search == HISTOGRAMS:
-            data, threads = (
-                bins_for(task.examples, member.bins, task.n_jobs),
-                thread_count(task.n_jobs, 1.0),
-            )
-            starts = (
-                boosting(examples, data, task.baseline[None], recipe, max(1, threads // len(held)))
-                for examples in each
-            )
+            data = bins_for(task.examples, member.bins, task.n_jobs)
+            threads = max(1, thread_count(task.n_jobs, 1.0) // len(held))
             boosters: list[Booster | VectorBooster] = [
-                stack.enter_context(start) for start in starts
+                stack.enter_context(boosting(examples, data, task.baseline[None], recipe, threads))
+                for examples in each
             ]
         else:
             ranks = rank_columns(table, is_categorical, member.is_spaced, task.n_jobs)

@@ -1,4 +1,4 @@
-"""Which rows each of AutoBoost's folds holds out."""
+"""Which rows each fold of an inner split holds out."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,11 @@ def dealt_folds(
     if groups is None:
         dealt = _deal(strata, parts, seed)
     else:
-        dealt = _deal(-np.bincount(groups), parts, seed)[groups]
+        sizes = np.bincount(groups)
+        traits = np.column_stack([-sizes, np.bincount(groups, strata) / sizes])
+        dealt = _deal(np.unique(traits, axis=0, return_inverse=True)[1].ravel(), parts, seed)[
+            groups
+        ]
     # Groups can leave parts uneven, and those nearest to an even share are the best judges.
     unevenness = np.abs(np.log(np.bincount(dealt) * parts / len(dealt)))
     masks = [dealt == part for part in np.argsort(unevenness, kind="stable")[:count]]

@@ -25,11 +25,9 @@ class Judge:
         weights = examples.weights[rows]
         # However heavy they are, a few rows must not be the whole verdict.
         weights = weights.clip(max=np.sort(weights)[-min(HEAVIEST_ROWS, 1 + len(rows) // 10)])
-        self.loss, self.targets, self.weights = (
-            loss,
-            examples.targets[rows],
-            weights / weights.mean(),
-        )
+        self.loss = loss
+        self.targets = examples.targets[rows]
+        self.weights = weights / weights.mean()
         self.rows = new_rows(
             self.targets, self.weights, np.zeros(len(rows), np.uint8), loss.outputs
         )

@@ -81,6 +81,7 @@ def test_groups_stop_it_learning_their_identities():
     generator = np.random.default_rng(0)
     groups = np.arange(60).repeat(10)
     X, y = generator.normal(size=(60, 5))[groups], generator.normal(size=60)[groups]
+    X += generator.normal(scale=1e-3, size=X.shape)  # exact copies would be found unasked
     naive, told = (
         AutoBoostRegressor(random_state=0).fit(X, y, groups=it) for it in (None, groups.astype(str))
     )
@@ -208,3 +209,13 @@ def test_intervals_hold_for_new_groups():
     )
     low, high = model.predict_quantiles(X[800:], [0.05, 0.95]).T
     assert np.mean((low <= y[800:]) & (y[800:] <= high)) == pytest.approx(0.9, abs=0.05)
+
+
+def test_oversampled_rows_do_not_make_it_overconfident():
+    X, y = numbers(3_000)
+    labels = np.random.default_rng(0).random(len(y)) < expit(y)
+    once, thrice = (
+        AutoBoostClassifier(random_state=0).fit(X[rows], labels[rows]).predict_proba(X[500:])
+        for rows in (np.arange(500), np.tile(np.arange(500), 3))
+    )
+    assert log_loss(labels[500:], thrice) < 1.03 * log_loss(labels[500:], once)

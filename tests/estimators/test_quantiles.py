@@ -12,10 +12,10 @@ BOUNDED = [kind for kind in CLASSES if hasattr(kind, "predict_quantiles")]
 @each(BOUNDED)
 def test_intervals_follow_noise_that_is_skewed_and_varies(kind):
     generator = np.random.default_rng(0)
-    X = generator.random((8000, 3))
+    X = generator.random((10_000, 3))
     y = 5 * X[:, 0] + np.where(X[:, 1] > 0.5, 4, 1) * generator.exponential(size=len(X))
-    model = kind(quantiles=True, random_state=0).fit(X[:2000], y[:2000])
-    X, y = X[2000:], y[2000:]
+    model = kind(quantiles=True, random_state=0).fit(X[:4000], y[:4000])
+    X, y = X[4000:], y[4000:]
     low, middle, high = model.predict_quantiles(X, [0.05, 0.5, 0.95]).T
     for half in (X[:, 1] > 0.5, X[:, 1] <= 0.5):
         assert np.mean(((low <= y) & (y <= high))[half]) == pytest.approx(0.9, abs=0.05)
@@ -48,3 +48,14 @@ def test_counts_are_not_bounded_below_zero():
     counts = np.random.default_rng(0).poisson(np.exp(y / 2))
     forest = RandomForestRegressor(20, criterion="poisson", quantiles=True, random_state=0)
     assert forest.fit(X, counts).predict_quantiles(X, [0.01]).min() == 0
+
+
+@each(BOUNDED)
+def test_copied_rows_do_not_narrow_the_intervals(kind):
+    generator = np.random.default_rng(0)
+    X = generator.random((4000, 4))
+    y = 5 * X[:, 0] + generator.normal(size=len(X))
+    copied = generator.permutation(np.tile(np.arange(600), 3))
+    model = kind(quantiles=True, random_state=0).fit(X[copied], y[copied])
+    low, high = model.predict_quantiles(X[600:], [0.05, 0.95]).T
+    assert np.mean((low <= y[600:]) & (y[600:] <= high)) == pytest.approx(0.9, abs=0.04)
