@@ -27,8 +27,8 @@ from ensembles.model.trees import join
 
 TREES, TREES_AT_ONCE, MOST_DRAWN, MOST_RUNGS = 64, 8, 40, 1000
 CAUTION = 0.05  # how much of each distance is the mean over all rows, so that none is near zero
-# Held-out errors come from part of the ensemble. This was chosen by coverage on real tables.
-NARROWING = 0.94
+# Held-out errors come from part of the ensemble. More narrowing fails on skewed noise.
+NARROWING = 0.97
 
 
 class Spread(NamedTuple):
