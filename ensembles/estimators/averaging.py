@@ -58,7 +58,14 @@ class Averaging(Ensemble):
         if self.oob_score and np.ptp(getattr(self, "n_classes_", 0)):
             raise ValueError("oob_score needs the same number of classes in every output of y.")
         uneven = None if weights.min() == weights.max() else weights
-        self._bags = Bags(is_kept, uneven, self._draw_count(weights), self.bootstrap)
+        bags = Bags(is_kept, uneven, self._draw_count(weights), self.bootstrap)
+        needs_bags = self.oob_score or getattr(self, "quantiles", False)
+        if is_warm and needs_bags and not bags.draws_like(self._bags):
+            raise ValueError(
+                "With oob_score or quantiles, a warm start needs the same rows, weights, "
+                "bootstrap and max_samples, or the earlier members' out-of-bag rows are unknown."
+            )
+        self._bags: Bags = bags
         old = self._member_seeds if is_warm else []
         check_warm_size(self.n_estimators, len(old))
         if self.n_estimators == len(old):

@@ -1,7 +1,7 @@
 """The rows that each member of a forest or of bagging draws, and those that it leaves out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -33,6 +33,9 @@ class Bags:
     @cached_property
     def lottery(self) -> Lottery:
         return Lottery.of(np.ones(self.is_kept.sum()) if self.weights is None else self.weights)
+
+    def draws_like(self, other: "Bags") -> bool:
+        return all(map(np.array_equal, astuple(self), astuple(other)))
 
     def counts(self, seed: int) -> Array:
         """Return how often each kept row is drawn."""

@@ -1,5 +1,6 @@
 """Random forests and extremely randomised trees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -79,18 +80,19 @@ class Forest(Averaging, TreeModel):
         return self.estimator
 
     @property
-    def estimators_(self) -> list[DecisionTree]:
+    def estimators_(self) -> tuple[DecisionTree, ...]:
         """The trees, as fitted `DecisionTree` views. Assign a list of them to change the forest."""
         if "_members" not in vars(self):
             template, trees = self.estimator_._adopt(self, self._columns), self._trees
-            self._members = [
+            # A tuple, since predictions would not follow a change made in place.
+            self._members = tuple(
                 template._showing(trees.between(at, at + 1), seed)
                 for at, seed in enumerate(self._member_seeds)
-            ]
+            )
         return self._members
 
     @estimators_.setter
-    def estimators_(self, members: list[DecisionTree]) -> None:
+    def estimators_(self, members: Sequence[DecisionTree]) -> None:
         if not len(members) or any(_knowledge(member) != _knowledge(self) for member in members):
             raise ValueError(
                 "estimators_ must be trees with this forest's columns, levels and classes."

@@ -155,6 +155,8 @@ def test_trees_can_be_taken_out_of_a_forest():
     frame, y = messy_frame()
     forest = small(RandomForestRegressor).fit(frame, y)
     expected = (forest[2].predict(frame) + forest[5].predict(frame)) / 2
+    with pytest.raises(TypeError):
+        del forest.estimators_[0]
     forest.estimators_ = [forest[2], forest[5]]
     assert_allclose(forest.predict(frame), expected)
     with pytest.raises(ValueError, match="this forest's columns"):
@@ -180,3 +182,10 @@ def test_tiny_weights_warn_of_tiny_draws():
 def test_impossible_requests_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, SIGNAL)
+
+
+def test_a_warm_start_cannot_score_old_trees_by_new_bags():
+    forest = RandomForestRegressor(30, oob_score=True, warm_start=True).fit(X, SIGNAL)
+    forest.set_params(n_estimators=40).fit(X, SIGNAL)
+    with pytest.raises(ValueError, match="warm start needs the same rows"):
+        forest.set_params(n_estimators=50, max_samples=0.1).fit(X, SIGNAL)
