@@ -55,7 +55,11 @@ def few_rows(X: Any) -> list[list[Any]] | None:
     is_polars = nw.dependencies.is_polars_dataframe(X)
     if not (is_polars or nw.dependencies.is_pandas_dataframe(X)) or not 0 < len(X) <= FEW_ROWS:
         return None
-    return [*map(list, X.rows())] if is_polars else [X.iloc[at].tolist() for at in range(len(X))]
+    if is_polars:
+        return [*map(list, X.rows())]
+    rows = [X.iloc[at] for at in range(len(X))]
+    # In a row of booleans, pandas 2 turns a categorical column's gap into True.
+    return None if rows[0].dtype.kind == "b" else [row.tolist() for row in rows]
 
 
 def open_table(X: Any, keeps_integers: bool = False) -> Any:
