@@ -8,8 +8,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
@@ -71,19 +70,47 @@ def in_parallel(
             results[index] = work(index)
 
     # For long work the calling thread only waits, since Ctrl-C cannot reach it in a kernel.
-    with ThreadPoolExecutor(max(threads, 1)) as pool:
-        try:
-            futures = [pool.submit(drain) for _ in range(threads - is_brief)]
-            if is_brief:
-                drain()
-            while (state := wait(futures, UNINTERRUPTED_SECONDS, FIRST_EXCEPTION)).not_done:
-                if any(future.exception() for future in state.done):
-                    break
-        finally:
-            stop[STOP] = 1
-    for future in futures:
-        future.result()
+    jobs = [drain] * (threads - is_brief)
+    with _started(jobs, stop) as ended:
+        if is_brief:
+            drain()
+        for _ in jobs:
+            while not ended.acquire(timeout=UNINTERRUPTED_SECONDS):
+                pass  # on Windows, Ctrl-C is seen only between waits
     return results
+
+
+@contextmanager
+def _started(jobs: Sequence[Callable[[], None]], signals: Array) -> Iterator[threading.Semaphore]:
+    """Give each job a thread, and yield a count of those that have ended.
+
+    A job's error sets STOP, as does leaving the context. That joins them all, and raises the error.
+    `concurrent.futures` would refuse the work of any thread that outlives the main one.
+    """
+    ended = threading.Semaphore(0)
+    errors: list[BaseException] = []
+    threads = []
+
+    def run(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException as error:  # noqa: BLE001
+            errors.append(error)
+            signals[STOP] = 1
+        ended.release()
+
+    try:
+        for job in jobs:
+            thread = threading.Thread(target=run, args=[job])
+            thread.start()
+            threads.append(thread)
+        yield ended
+    finally:
+        signals[STOP] = 1
+        for thread in threads:
+            thread.join()
+        if errors:
+            raise errors[0]
 
 
 class Member(NamedTuple):
@@ -98,13 +125,9 @@ class Member(NamedTuple):
 def team(size: int, serve: Callable[..., None], *arguments: Any) -> Iterator[Member]:
     """Run `serve(member, *arguments)` on helper threads, and yield the place of their leader."""
     signals = new_signals()
-    with ThreadPoolExecutor(size) as pool:
-        try:
-            for place in range(1, size):
-                pool.submit(serve, Member(place, size, signals), *arguments)
-            yield Member(0, size, signals)
-        finally:
-            signals[STOP] = 1
+    leader, *helpers = (Member(place, size, signals) for place in range(size))
+    with _started([functools.partial(serve, helper, *arguments) for helper in helpers], signals):
+        yield leader
 
 
 def _increment(array: Array, index: int, lock: Any = threading.Lock()) -> int:  # noqa: B008
@@ -127,9 +150,8 @@ def atomic_increment(typing_context: Any, array: types.Array, index: types.Integ
 @primitive(lambda array, index: array[index])
 def atomic_load(typing_context: Any, array: types.Array, index: types.Integer) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load_atomic(
-            element_address(context, builder, signature, arguments), "acquire", align=8
-        )
+        address = element_address(context, builder, signature, arguments)
+        return builder.load_atomic(address, "acquire", align=8)
 
     return types.int64(array, index), emit
 

@@ -3,12 +3,16 @@
 import _thread
 import multiprocessing
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from numba import njit
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
@@ -80,6 +84,52 @@ def test_concurrent_calls():
     for (_, predictions), (_, wanted) in zip(results, expected, strict=True):
         assert_array_equal(predictions, wanted)
     assert_array_equal(shared, [expected[0][0].predict(X)] * 8)
+
+
+@pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="Python starts no thread then")
+def test_a_thread_can_fit_after_the_main_one_has_ended():
+    code = """
+import threading
+import numpy as np
+from ensembles import GradientBoostingRegressor
+
+def fit():
+    threading.main_thread().join()
+    X = np.random.default_rng(0).normal(size=(30_000, 9))
+    print(GradientBoostingRegressor(n_estimators=2, n_jobs=2).fit(X, X[:, 0]).n_estimators_)
+
+threading.Thread(target=fit).start()
+"""
+    root = Path(ensembles.__file__).parents[1]
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=root, capture_output=True, text=True, check=True
+    )
+    assert done.stdout.split() == ["2"], done.stderr
+
+
+def test_an_error_in_one_part_stops_the_rest_and_is_raised():
+    signals, begun = threads.new_signals(), []
+
+    def work(index):
+        begun.append(index)
+        if index == 1:
+            raise MemoryError
+        while not signals[threads.STOP]:
+            time.sleep(0.001)
+
+    with pytest.raises(MemoryError):
+        threads.in_parallel(work, 9, 2, 1.0, signals)
+    assert sorted(begun) == [0, 1]
+
+
+def test_a_helper_that_fails_does_not_leave_its_leader_waiting():
+    def serve(member):
+        raise MemoryError
+
+    wait = njit(nogil=True)(threads.barrier)
+    with pytest.raises(MemoryError), threads.team(2, serve) as leader:
+        has_met = wait(leader)
+    assert not has_met
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
