@@ -5,7 +5,6 @@ lanes. LLVM maps them to the vector instructions of whatever processor it finds,
 serves x86 and Arm. Where nothing is compiled they are NumPy arrays.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -13,125 +12,40 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ensembles.machine.compiling import Array, primitive
+from ensembles.machine.lane_type import (
+    INT32,
+    LanesType,
+    combine,
+    common,
+    elementwise,
+    shuffle,
+    spread,
+)
 
 Lanes = Any
 WIDTH = 4  # 64-bit lanes in a 256-bit register
 
 
-_INT32 = ir.IntType(32)
-# For floats, then for integers and booleans.
-_ARITHMETIC = {
-    "add": ("fadd", "add"),
-    "sub": ("fsub", "sub"),
-    "mul": ("fmul", "mul"),
-    "truediv": ("fdiv", None),
-    "and": (None, "and_"),
-    "or": (None, "or_"),
-    "xor": (None, "xor"),
-    "lshift": (None, "shl"),
-    "rshift": (None, "lshr"),  # right only for lanes that are not negative; AVX2 has no other
-}
-_COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}
-
-
-class LanesType(types.Type):
-    def __init__(self, dtype: types.Type, count: int) -> None:
-        super().__init__(f"lanes({dtype} x {count})")
-        self.dtype, self.count = dtype, count
-
-
-@register_model(LanesType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: LanesType) -> None:
-        element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
-
-
-def _shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(picks))(list(picks)))
-
-
-def _spread(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
-    if isinstance(given, LanesType):
-        return value
-    scalar = context.cast(builder, value, given, wanted.dtype)
-    vector = builder.insert_element(context.get_value_type(wanted)(None), scalar, _INT32(0))
-    return _shuffle(builder, vector, vector, [0] * wanted.count)
-
-
-def _common(*operands: types.Type) -> Any:
-    return next((operand for operand in operands if isinstance(operand, LanesType)), None)
-
-
-def _combine(builder: Any, name: str, dtype: types.Type, left: Any, right: Any) -> Any:
-    is_float = isinstance(dtype, types.Float)
-    if name in _ARITHMETIC:
-        return getattr(builder, str(_ARITHMETIC[name][not is_float]))(left, right)
-    if name in _COMPARISONS:
-        compare = builder.fcmp_ordered if is_float else builder.icmp_signed
-        return compare(_COMPARISONS[name], left, right)
-    keeps_left = _combine(builder, {"max": "gt", "min": "lt"}[name], dtype, left, right)
-    return builder.select(keeps_left, left, right)
-
-
-def _elementwise(name: str) -> Callable[..., Any]:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = _common(*signature.args)
-        pairs = zip(arguments, signature.args, strict=True)
-        return _combine(
-            builder, name, lanes.dtype, *(_spread(context, builder, *pair, lanes) for pair in pairs)
-        )
-
-    return emit
-
-
-def _define_operator(function: Callable[..., Any], name: str) -> None:
-    def infer(left: types.Type, right: types.Type) -> Any:
-        lanes = _common(left, right)
-        return LanesType(types.boolean, lanes.count) if lanes and name in _COMPARISONS else lanes
-
-    type_callable(function)(lambda context: infer)
-    for operands in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
-        lower_builtin(function, *operands)(_elementwise(name))
-
-
-for _name in (*_ARITHMETIC, *_COMPARISONS):
-    _define_operator(getattr(operator, f"__{_name}__"), _name)
-for _name in _ARITHMETIC:
-    _define_operator(getattr(operator, f"__i{_name}__"), _name)
-
-
-@type_callable(operator.getitem)
-def _infer_lane(context: Any) -> Any:
-    return lambda lanes, index: lanes.dtype if isinstance(lanes, LanesType) else None
-
-
-@lower_builtin(operator.getitem, LanesType, types.Integer)
-def _read_lane(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.extract_element(*arguments)
-
-
 @primitive(np.maximum)
 def maximum(typing_context: Any, left: types.Type, right: types.Type) -> Any:
-    return _common(left, right)(left, right), _elementwise("max")
+    return common(left, right)(left, right), elementwise("max")
 
 
 @primitive(np.minimum)
 def minimum(typing_context: Any, left: types.Type, right: types.Type) -> Any:
-    return _common(left, right)(left, right), _elementwise("min")
+    return common(left, right)(left, right), elementwise("min")
 
 
 @primitive(np.where)
 def where(typing_context: Any, mask: LanesType, chosen: types.Type, other: types.Type) -> Any:
-    lanes = _common(chosen, other) or LanesType(types.unliteral(chosen), mask.count)
+    lanes = common(chosen, other) or LanesType(types.unliteral(chosen), mask.count)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = _spread(context, builder, arguments[1], chosen, lanes)
+        first = spread(context, builder, arguments[1], chosen, lanes)
         return builder.select(
-            arguments[0], first, _spread(context, builder, arguments[2], other, lanes)
+            arguments[0], first, spread(context, builder, arguments[2], other, lanes)
         )
 
     return lanes(mask, chosen, other), emit
@@ -143,10 +57,10 @@ def _reduction(name: str, twin: Callable[..., Any]) -> Callable[..., Any]:
             vector = arguments[0]
             while half := vector.type.count // 2:
                 low, high = (
-                    _shuffle(builder, vector, vector, range(at, at + half)) for at in (0, half)
+                    shuffle(builder, vector, vector, range(at, at + half)) for at in (0, half)
                 )
-                vector = _combine(builder, name, lanes.dtype, low, high)
-            return builder.extract_element(vector, _INT32(0))
+                vector = combine(builder, name, lanes.dtype, low, high)
+            return builder.extract_element(vector, INT32(0))
 
         return lanes.dtype(lanes), emit
 
@@ -179,7 +93,7 @@ def count_of(typing_context: Any, mask: LanesType) -> Any:
 def permute(typing_context: Any, lanes: LanesType, picks: LanesType) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
-        for lane in map(_INT32, range(lanes.count)):
+        for lane in map(INT32, range(lanes.count)):
             picked = builder.extract_element(
                 arguments[0], builder.extract_element(arguments[1], lane)
             )
@@ -192,11 +106,11 @@ def permute(typing_context: Any, lanes: LanesType, picks: LanesType) -> Any:
 @primitive(lambda first, second, addend: first * second + addend)
 def multiply_add(typing_context: Any, first: Any, second: Any, addend: Any) -> Any:
     """One instruction where the processor has it, which rounds once instead of twice."""
-    lanes = _common(first, second, addend)
+    lanes = common(first, second, addend)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(arguments, signature.args, strict=True)
-        left, right, other = (_spread(context, builder, *pair, lanes) for pair in pairs)
+        left, right, other = (spread(context, builder, *pair, lanes) for pair in pairs)
         return builder.fadd(
             builder.fmul(left, right, flags=["contract"]), other, flags=["contract"]
         )
@@ -249,7 +163,7 @@ def store(typing_context: Any, array: types.Array, index: types.Integer, lanes: 
 @primitive(lambda value, count: np.full(count, value))
 def full(typing_context: Any, value: types.Type, count: Any) -> Any:
     lanes = LanesType(types.unliteral(value), count.literal_value)
-    return lanes(value, count), lambda context, builder, _, given: _spread(
+    return lanes(value, count), lambda context, builder, _, given: spread(
         context, builder, given[0], value, lanes
     )
 
@@ -262,7 +176,7 @@ def pack(typing_context: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(lanes)(None)
         for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
-            vector = builder.insert_element(vector, value, _INT32(lane))
+            vector = builder.insert_element(vector, value, INT32(lane))
         return vector
 
     return lanes(values), emit
@@ -273,18 +187,14 @@ def every(typing_context: Any, lanes: LanesType, start: Any, step: Any) -> Any:
     """Take `lanes[start::step]`, for a constant start and step."""
     picks = range(start.literal_value, lanes.count, step.literal_value)
     signature = LanesType(lanes.dtype, len(picks))(lanes, start, step)
-    return signature, lambda context, builder, _, given: _shuffle(
-        builder, given[0], given[0], picks
-    )
+    return signature, lambda context, builder, _, given: shuffle(builder, given[0], given[0], picks)
 
 
 @primitive(lambda first, second: np.column_stack([first, second]).ravel())
 def interleave(typing_context: Any, first: LanesType, second: LanesType) -> Any:
     picks = [lane + offset for lane in range(first.count) for offset in (0, first.count)]
     signature = LanesType(first.dtype, len(picks))(first, first)
-    return signature, lambda context, builder, _, given: _shuffle(
-        builder, given[0], given[1], picks
-    )
+    return signature, lambda context, builder, _, given: shuffle(builder, given[0], given[1], picks)
 
 
 def _reinterpretation(dtype: types.Type) -> Callable[..., Any]:
@@ -309,9 +219,9 @@ def prefetch(typing_context: Any, array: types.Array, index: types.Integer) -> A
         address = builder.bitcast(
             element_address(context, builder, signature, arguments), cgutils.voidptr_t
         )
-        prototype = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        prototype = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
         function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        to_read, keep_close, as_data = _INT32(0), _INT32(3), _INT32(1)
+        to_read, keep_close, as_data = INT32(0), INT32(3), INT32(1)
         builder.call(function, [address, to_read, keep_close, as_data])
 
     return types.void(array, index), emit
