@@ -19,7 +19,8 @@ from ensembles.model.bins import BINS, BLOCK_ROWS, Ruler, find_bins, ruler_of
 from ensembles.model.tables import Cells, Table, blocks, cells_of, read_column
 
 NO_FEATURE = -1
-SAMPLED_ROWS, MOST_REPEATS = 256, 0.1
+SAMPLED_ROWS = 256
+MOST_REPEATS = 0.1
 SECONDS_PER_CELL = 2e-9
 
 
@@ -47,21 +48,23 @@ def bin_columns(
     """Choose bins from the `training` rows alone, and bin every row. `weights` may be padded."""
     edges = find_edges(table, is_categorical, training, weights, max_bins, n_jobs)
     levels = level_counts, _, _ = _number_levels(table, is_categorical, training)
-    used = np.where(level_counts, level_counts, (edges < np.inf).sum(axis=1) + 1)
+    edge_counts = (edges < np.inf).sum(axis=1)
+    used = np.where(level_counts, level_counts, edge_counts + 1)
     tile_features, tile_bins = _tiles(np.minimum(used + 1, BINS), level_counts > 0)
     seats = np.argsort(tile_features, axis=None)[-len(edges) :]
     bins = np.zeros((len(tile_features), len(weights), WIDTH), np.uint8)
     words = bins.view(np.uint32)[..., 0]
     is_lopsided = np.zeros(len(bins), bool)
     binned = Binned(bins, words, tile_features, tile_bins, is_lopsided, seats, edges, *levels)
-    ruler = ruler_of(edges[edges < np.inf], (edges < np.inf).sum(axis=1))
-    parts = blocks(table, thread_count(n_jobs, bins.size * SECONDS_PER_CELL))
+    ruler = ruler_of(edges[edges < np.inf], edge_counts)
+    seconds = bins.size * SECONDS_PER_CELL
+    parts = blocks(table, thread_count(n_jobs, seconds))
 
     def bin_part(index: int) -> None:
         rows = parts[index]
         _bin_rows(binned, ruler, cells_of(table, rows), rows.start, rows.stop)
 
-    in_parallel(bin_part, len(parts), n_jobs, bins.size * SECONDS_PER_CELL)
+    in_parallel(bin_part, len(parts), n_jobs, seconds)
     some = bins[:, :: 1 + len(weights) // SAMPLED_ROWS]
     repeats = (some[:, 1:] == some[:, :-1]).mean(axis=1) * (tile_features != NO_FEATURE)
     is_lopsided[:] = repeats.max(axis=1) > MOST_REPEATS
@@ -70,7 +73,8 @@ def bin_columns(
 
 def _tiles(bin_counts: Array, is_categorical: Array) -> tuple[Array, Array]:
     """Return each tile's features and number of bins. No tile mixes numbers with categories."""
-    order, seats = np.argsort(-bin_counts, kind="stable"), []
+    order = np.argsort(-bin_counts, kind="stable")
+    seats = []
     for features in (order[~is_categorical[order]], order[is_categorical[order]]):
         seats += [features, np.full(-len(features) % WIDTH, NO_FEATURE)]
     tile_features = np.concatenate(seats).reshape(-1, WIDTH)
@@ -85,15 +89,18 @@ def _number_levels(
     for feature in np.flatnonzero(is_categorical):
         codes = table[training, feature]
         is_seen = np.bincount(codes[codes == codes].astype(np.intp)) > 0
-        counts[feature], sizes[feature] = is_seen.sum(), len(is_seen)
+        counts[feature] = is_seen.sum()
+        sizes[feature] = len(is_seen)
         level_bins.append((np.cumsum(is_seen) * is_seen).astype(np.uint8))
     return counts, np.concatenate([[0], np.cumsum(sizes)]), np.concatenate(level_bins)
 
 
 @kernel
 def _bin_rows(owned: Binned, ruler: Ruler, cells: Cells, start: int, stop: int) -> None:
-    binned, values = borrow(owned), scratch(BLOCK_ROWS, np.float64)
-    found, level_bins = scratch(BLOCK_ROWS, np.int32), binned.level_bins
+    binned = borrow(owned)
+    values = scratch(BLOCK_ROWS, np.float64)
+    found = scratch(BLOCK_ROWS, np.int32)
+    level_bins = binned.level_bins
     for first in range(start, stop, BLOCK_ROWS):
         count = min(BLOCK_ROWS, stop - first)
         for feature in range(len(binned.seats)):

@@ -40,7 +40,8 @@ HESSIAN_FLOOR = 1e-3
 # A team meets several times for each tree, so a member needs this many cells of work in one.
 CELLS_PER_MEMBER = 100_000
 # Ctrl-C, progress and early stopping wait for a list of orders.
-CELLS_PER_LIST, MOST_ROUNDS = 10**8, 32
+CELLS_PER_LIST = 10**8
+MOST_ROUNDS = 32
 
 
 class Examples(NamedTuple):
@@ -75,43 +76,50 @@ def boosting(
 
     `scores` is where boosting starts, as [row, output], or as one row for all.
     """
-    table, loss, limits = examples.table, recipe.loss, recipe.limits
+    table, loss = examples.table, recipe.loss
     is_training = ~examples.is_validation
     training_count = int(is_training.sum())
-    rows = new_rows(
-        examples.targets,
-        examples.weights,
-        examples.is_validation * np.uint8(VALIDATION),
-        loss.outputs,
-    )
+    roles = examples.is_validation * np.uint8(VALIDATION)
+    rows = new_rows(examples.targets, examples.weights, roles, loss.outputs)
     rows.scores[:, : table.shape[0]] = scores.T
     if (data.level_counts >= BINS).any():  # each team rebins these for itself
         bins = data.bins.copy()
         data = data._replace(
             bins=bins, words=bins.view(np.uint32)[..., 0], level_bins=data.level_bins.copy()
         )
-    floor = HESSIAN_FLOOR * min(1.0, float(examples.weights.mean(where=is_training)))
-    settings = Settings(
-        limits,
-        recipe.learning_rate,
-        recipe.l2_penalty,
-        floor,
-        loss.max_step,
-        recipe.cuts_tried,
-        loss.formula,
-        bool(limits.monotone.any()),
-        recipe.interactions,
-    )
-    searched = min(limits.most_nodes(training_count), 128) * int(data.tile_bins.sum()) * 2
-    size = min(thread_count(n_jobs, 1.0), 1 + (data.bins.size + searched) // CELLS_PER_MEMBER)
-    nodes, passes = limits.most_nodes(training_count), min(limits.max_depth, limits.max_leaves, 16)
-    cells = passes * data.bins.size + 4 * nodes * int(data.tile_bins.sum())
-    rounds = max(1, min(MOST_ROUNDS, CELLS_PER_LIST // (cells * loss.outputs)))
+    settings = _settings(recipe, float(examples.weights.mean(where=is_training)))
+    size, rounds = _schedule(data, recipe, training_count, n_jobs)
     state = new_state(data, rows, settings, size, rounds * loss.outputs)
-    state.plan["loss_parameter"], state.plan["training_rows"] = loss.level, training_count
+    state.plan["loss_parameter"] = loss.level
+    state.plan["training_rows"] = training_count
     state.plan["bag_rows"] = max(1, int(recipe.subsample * training_count))
     with team(size, obey, state, np.zeros(0, ORDER)) as leader:
         yield Booster(leader, state, recipe, crowded_columns(table, data), table.shape[0], rounds)
+
+
+def _settings(recipe: Recipe, mean_weight: float) -> Settings:
+    return Settings(
+        limits=recipe.limits,
+        learning_rate=recipe.learning_rate,
+        l2_penalty=recipe.l2_penalty,
+        hessian_floor=HESSIAN_FLOOR * min(1.0, mean_weight),
+        max_step=recipe.loss.max_step,
+        cuts_tried=recipe.cuts_tried,
+        loss=recipe.loss.formula,
+        is_monotone=bool(recipe.limits.monotone.any()),
+        interactions=recipe.interactions,
+    )
+
+
+def _schedule(data: Binned, recipe: Recipe, row_count: int, n_jobs: int | None) -> tuple[int, int]:
+    """Choose the size of the team, and the most rounds in one list of orders."""
+    nodes = recipe.limits.most_nodes(row_count)
+    bin_count = int(data.tile_bins.sum())
+    searched = min(nodes, 128) * bin_count * 2
+    size = min(thread_count(n_jobs, 1.0), 1 + (data.bins.size + searched) // CELLS_PER_MEMBER)
+    passes = min(recipe.limits.max_depth, recipe.limits.max_leaves, 16)
+    cells = passes * data.bins.size + 4 * nodes * bin_count
+    return size, max(1, min(MOST_ROUNDS, CELLS_PER_LIST // (cells * recipe.loss.outputs)))
 
 
 class Rounds(NamedTuple):
@@ -129,15 +137,20 @@ class Booster:
         row_count: int,
         most_rounds: int,
     ) -> None:
-        self.leader, self.state, self.recipe, self.crowded = leader, state, recipe, crowded
+        self.leader = leader
+        self.state = state
+        self.recipe = recipe
+        self.crowded = crowded
         rows, loss = state.rows, recipe.loss
         self.targets, self.weights = rows.targets[:row_count], rows.weights[:row_count]
         self.roles, self.scores = rows.roles[:row_count], rows.scores[:, :row_count]
-        self.plan, self.bag = state.plan[0], BAG * (recipe.subsample < 1)
+        self.plan = state.plan[0]
+        self.bag = BAG * (recipe.subsample < 1)
         self.is_plain = not (
             loss.refits_leaves or loss.formula == GIVEN or recipe.limits.ccp_alpha or crowded
         )
-        self.most_rounds, self.has_begun = most_rounds if self.is_plain else 1, False
+        self.most_rounds = most_rounds if self.is_plain else 1
+        self.has_begun = False
 
     def begin(self, seed: int) -> Array:
         """Draw the first round's rows, and return the mean loss in each role."""
@@ -149,12 +162,14 @@ class Booster:
         """Run a round for each seed, or for as many of the first as `most_rounds` allows."""
         if not self.is_plain:
             return self._amended_round(seeds[0])
-        seeds, outputs = seeds[: self.most_rounds], np.arange(self.recipe.loss.outputs)
+        seeds = seeds[: self.most_rounds]
+        outputs = np.arange(self.recipe.loss.outputs)
         orders = np.zeros((len(seeds), len(outputs)), ORDER)
         orders["command"] = (
             GROW | ADVANCE | self.bag * (outputs == 0) | DERIVE * (outputs == outputs[-1])
         )
-        orders["output"], orders["seed"] = outputs, np.add.outer(seeds, outputs)
+        orders["output"] = outputs
+        orders["seed"] = np.add.outer(seeds, outputs)
         obey(self.leader, self.state, orders.ravel())
         losses = orders["losses"][:, -1] * self.recipe.loss.factor
         return Rounds(logged_trees(self.state.log, orders.ravel()), losses)
@@ -203,10 +218,8 @@ class Booster:
             leaves[:] = heirs[leaves]
         if recipe.loss.refits_leaves:
             used = np.flatnonzero(self.roles == IN_BAG)
-            residuals, threshold = (
-                self.targets[used] - self.scores[0, used],
-                self.plan["loss_parameter"],
-            )
+            residuals = self.targets[used] - self.scores[0, used]
+            threshold = self.plan["loss_parameter"]
             steps = recipe.loss.leaf_steps(
                 residuals, self.weights[used], leaves[used], len(tree.nodes), threshold
             )

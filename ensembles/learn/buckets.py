@@ -60,12 +60,14 @@ def fill_buckets(problem: Problem, work: Workspace, feature: int) -> int:
     focus = work.focus[0]
     split, ranks = work.splits[focus.trial], work.ranks[focus.trial]
     buckets = work.buckets[focus.trial]
-    count, is_categorical = focus.rows, problem.data.level_counts[feature] > 0
+    count = focus.rows
+    is_categorical = problem.data.level_counts[feature] > 0
     lowest, highest, missing = _gather(problem.data, feature, work.rows, focus.start, count, ranks)
     if lowest > highest or (lowest == highest and not missing):
         return 0
     split.missing_rows = missing
-    extent, is_exact = highest - lowest, problem.search == EXACT or is_categorical
+    extent = highest - lowest
+    is_exact = problem.search == EXACT or is_categorical
     if problem.search == RANDOM:
         _two_buckets(ranks, count, random_cut(focus.seed, feature, lowest, highest), buckets)
         # Each level tosses a coin, but for two that make sure of a row on each side.
@@ -104,7 +106,8 @@ def _gather(
             ranks[position] = by_row[rows[start + position], feature]
     store(ranks, count, full(np.int32(-1), RANK_LANES))
     lowest = full(np.int32(NO_RANK), RANK_LANES)
-    highest, missing = full(np.int32(MISSING), RANK_LANES), 0
+    highest = full(np.int32(MISSING), RANK_LANES)
+    missing = 0
     for first in range(0, count, RANK_LANES):
         some = load(ranks, first, RANK_LANES)
         lowest = minimum(lowest, where(some > MISSING, some, NO_RANK))
@@ -118,7 +121,10 @@ def _even_buckets(
     ranks: Array, count: int, lowest: int, highest: int, last: int, buckets: Array
 ) -> int:
     """Divide the range of ranks into `last` buckets, in fixed point."""
-    extent, shift, scale, fraction_bits = highest - lowest, 0, 1, 0
+    extent = highest - lowest
+    shift = 0
+    scale = 1
+    fraction_bits = 0
     if last <= extent:
         shift = 0 if extent < 1 << 16 else 8 if extent < 1 << 24 else 16
         scale, fraction_bits = int((last << FRACTION_BITS) / ((extent >> shift) + 1)), FRACTION_BITS
@@ -132,7 +138,8 @@ def _even_buckets(
 @inlined
 def _counted_buckets(ranks: Array, count: int, missing: int, buckets: Array) -> int:
     for first in range(0, count, RANK_LANES):
-        some, bucket = load(ranks, first, RANK_LANES), full(np.int32(1 - missing), RANK_LANES)
+        some = load(ranks, first, RANK_LANES)
+        bucket = full(np.int32(1 - missing), RANK_LANES)
         for other in range(count):
             bucket = where(some > ranks[other], bucket + 1, bucket)
         store(buckets, first, where(some == MISSING, MISSING, bucket))
@@ -149,7 +156,8 @@ def _sorted_buckets(
     bucket, previous = MISSING, MISSING
     for _, pair in ahead(pairs, 0, count):
         key = pair >> INDEX_BITS
-        bucket, previous = bucket + (key != previous), key
+        bucket += key != previous
+        previous = key
         buckets[pair & INDEX_MASK] = bucket
     return bucket
 
@@ -162,14 +170,17 @@ def random_cut(seed: int, feature: int, lowest: int, highest: int) -> int:
 @inlined
 def _two_buckets(ranks: Array, count: int, cut: int, buckets: Array) -> None:
     for first in range(0, count, RANK_LANES):
-        some, side = load(ranks, first, RANK_LANES), full(np.int32(LEFT), RANK_LANES)
+        some = load(ranks, first, RANK_LANES)
+        side = full(np.int32(LEFT), RANK_LANES)
         store(buckets, first, where(some == MISSING, MISSING, where(some > cut, RIGHT, side)))
 
 
 @inlined
 def _sum_sides(work: Workspace, buckets: Array, missing_rows: int) -> None:
     """Sum in registers: with so few buckets, each addition in memory would wait for the last."""
-    focus, row_sums, sums = work.focus[0], work.row_sums, work.bucket_sums
+    focus = work.focus[0]
+    row_sums = work.row_sums
+    sums = work.bucket_sums
     right = other = missing = full(0.0, SUMS)
     store(row_sums, SUMS * focus.rows, missing)
     for position in range(0, focus.rows, 2):
@@ -177,9 +188,8 @@ def _sum_sides(work: Workspace, buckets: Array, missing_rows: int) -> None:
         other = other + _if_right(row_sums, buckets, position + 1)
     right = right + other
     for position in range(focus.rows if missing_rows else 0):
-        missing = missing + load(row_sums, SUMS * position, SUMS) * int(
-            buckets[position] == MISSING
-        )
+        own = load(row_sums, SUMS * position, SUMS)
+        missing = missing + own * int(buckets[position] == MISSING)
     store(sums, SUMS * MISSING, missing)
     whole = pack((float(focus.rows), focus.weight, focus.total, 0.0))
     store(sums, SUMS * LEFT, whole - right - missing)
@@ -195,8 +205,13 @@ def _if_right(row_sums: Array, buckets: Array, position: int) -> Lanes:
 @subroutine
 def _order_levels(work: Workspace, last: int) -> int:
     """Renumber buckets by their mean. For one column of totals, the best subset is then a cut."""
-    focus, sums, space, count = work.focus[0], work.bucket_sums, work.sort_space, 0
-    mean, buckets, moved = focus.average, work.buckets[focus.trial], work.left_sums
+    focus = work.focus[0]
+    sums = work.bucket_sums
+    space = work.sort_space
+    count = 0
+    mean = focus.average
+    buckets = work.buckets[focus.trial]
+    moved = work.left_sums
     for bucket in range(1, last + 1):
         if sums[bucket, ROWS]:
             key = float_key(sums[bucket, TOTAL] / sums[bucket, WEIGHT] - mean)
@@ -204,7 +219,8 @@ def _order_levels(work: Workspace, last: int) -> int:
             store(moved, SUMS * bucket, load(sums, SUMS * bucket, SUMS))
             store(sums, SUMS * bucket, full(0.0, SUMS))
             count += 1
-    pairs, renumbered = space[sort_pairs(space, count, (1 << FLOAT_KEY_BITS) - 1)], work.gains
+    pairs = space[sort_pairs(space, count, (1 << FLOAT_KEY_BITS) - 1)]
+    renumbered = work.gains
     renumbered[MISSING] = MISSING
     for place in range(count):
         bucket = pairs[place] & INDEX_MASK

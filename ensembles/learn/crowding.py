@@ -55,7 +55,8 @@ def crowded_columns(table: Table, data: Binned) -> list[CrowdedColumn]:
 @kernel
 def _sum_levels(codes: Array, roles: Array, derivatives: Array, sums: Array) -> None:
     for row, code in ahead(codes, 0, len(codes)):
-        level, counts = borrow(sums)[code], roles[row] == IN_BAG
+        level = borrow(sums)[code]
+        counts = roles[row] == IN_BAG
         level[GRADIENT] += derivatives[row, GRADIENT] * counts
         level[HESSIAN] += derivatives[row, HESSIAN] * counts
         level[COUNT] += counts

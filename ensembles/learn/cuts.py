@@ -48,7 +48,10 @@ CUT_LANES = SUMS * WIDTH
 @subroutine
 def find_split(problem: Problem, work: Workspace) -> bool:
     """Try features in random order. Leave the best split in the row that is not on trial."""
-    focus, splits, features, merit = work.focus[0], work.splits, work.features, -np.inf
+    focus = work.focus[0]
+    splits = work.splits
+    features = work.features
+    merit = -np.inf
     wanted = min(problem.limits.features_per_split, len(features))
     for drawn in range(wanted):
         draw_next(features, drawn, focus.seed)
@@ -62,9 +65,11 @@ def find_split(problem: Problem, work: Workspace) -> bool:
         split.feature = (
             features[drawn] if drawn < wanted else draw_next(features, drawn, focus.seed)
         )
-        split.merit, last = merit, fill_buckets(problem, work, split.feature)
+        last = fill_buckets(problem, work, split.feature)
+        split.merit = merit
         if last and _improves(problem, work, last):
-            merit, focus.trial = split.merit, 1 - focus.trial
+            merit = split.merit
+            focus.trial = 1 - focus.trial
     return merit > -np.inf
 
 
@@ -72,7 +77,8 @@ def find_split(problem: Problem, work: Workspace) -> bool:
 def _improves(problem: Problem, work: Workspace, last: int) -> bool:
     """Find the best cut of the filled buckets, and record it if it beats the trial's merit."""
     focus = work.focus[0]
-    split, missing = work.splits[focus.trial], _accumulate(work, last)
+    split = work.splits[focus.trial]
+    missing = _accumulate(work, last)
     if focus.planes:
         _fill_planes(problem, work, last)
     levels = problem.data.level_counts[split.feature] if problem.search != RANDOM else 0
@@ -91,16 +97,22 @@ def _improves(problem: Problem, work: Workspace, last: int) -> bool:
             while work.gains[cut] < max(gain - TIE * focus.risk, 0.0):
                 cut += 1
             left = load(work.left_sums, SUMS * cut, SUMS) + extra
-            split.merit, split.gain = gain - discount + TIE * focus.risk, gain
-            split.discount, split.cut, split.missing_left = min(discount, gain), cut, side == 1
-            split.left_weight, split.left_total, improved = left[WEIGHT], left[TOTAL], True
+            split.merit = gain - discount + TIE * focus.risk
+            split.gain = gain
+            split.discount = min(discount, gain)
+            split.cut = cut
+            split.missing_left = side == 1
+            split.left_weight, split.left_total = left[WEIGHT], left[TOTAL]
+            improved = True
     return improved
 
 
 @inlined
 def _accumulate(work: Workspace, last: int) -> Lanes:
     """Empty the buckets into running sums, and return the sums of the missing rows."""
-    bucket_sums, left_sums, running = work.bucket_sums, work.left_sums, full(0.0, SUMS)
+    bucket_sums = work.bucket_sums
+    left_sums = work.left_sums
+    running = full(0.0, SUMS)
     missing = load(bucket_sums, MISSING, SUMS)
     store(bucket_sums, MISSING, running)
     for first in range(1, last + 1, WIDTH):
@@ -115,8 +127,12 @@ def _accumulate(work: Workspace, last: int) -> Lanes:
 @subroutine
 def _fill_planes(problem: Problem, work: Workspace, last: int) -> None:
     """Do for the planes what `fill_buckets` and `_accumulate` did for the lead."""
-    focus, planes, stride = work.focus[0], work.planes, last + WIDTH
-    buckets, size, places = work.buckets[focus.trial], focus.planes * stride, work.sort_space[0]
+    focus = work.focus[0]
+    planes = work.planes
+    stride = last + WIDTH
+    buckets = work.buckets[focus.trial]
+    size = focus.planes * stride
+    places = work.sort_space[0]
     for place in range(0, size, WIDTH):
         store(planes, place, full(0.0, WIDTH))
     for output in range(len(work.row_planes)):
@@ -138,18 +154,17 @@ def _fill_planes(problem: Problem, work: Workspace, last: int) -> None:
 def _sum_plane(work: Workspace, amounts: Array, start: int) -> None:
     """Fill the few buckets of a random cut, in registers, for an output that has one plane."""
     focus = work.focus[0]
-    buckets, ranks, count = work.buckets[focus.trial], work.ranks[focus.trial], focus.rows
+    buckets = work.buckets[focus.trial]
+    ranks = work.ranks[focus.trial]
+    count = focus.rows
     missing = left = right = full(0.0, RANK_LANES)
     for first in range(0, count, RANK_LANES):
-        some = where(
-            load(ranks, first, RANK_LANES) >= MISSING, load(buckets, first, RANK_LANES), -1
-        )
+        is_row = load(ranks, first, RANK_LANES) >= MISSING
+        some = where(is_row, load(buckets, first, RANK_LANES), -1)
         shares = load(amounts, first, RANK_LANES)
         missing = missing + where(some == MISSING, shares, 0.0)
-        left, right = (
-            left + where(some == LEFT, shares, 0.0),
-            right + where(some == RIGHT, shares, 0.0),
-        )
+        left = left + where(some == LEFT, shares, 0.0)
+        right = right + where(some == RIGHT, shares, 0.0)
     work.planes[start + MISSING] += sum_of(missing)
     work.planes[start + LEFT] += sum_of(left)
     work.planes[start + RIGHT] += sum_of(right)
@@ -160,7 +175,10 @@ def _score_cuts(
     problem: Problem, work: Workspace, last: int, extra: Lanes, missing_left: int, is_plain: bool
 ) -> float:
     """Write each cut's gain, with `extra` sums on its left, and return the largest."""
-    focus, gains, left_sums, best = work.focus[0], work.gains, work.left_sums, full(INVALID, WIDTH)
+    focus = work.focus[0]
+    gains = work.gains
+    left_sums = work.left_sums
+    best = full(INVALID, WIDTH)
     direction = problem.limits.monotone[work.splits[focus.trial].feature]
     is_simple = is_plain or not (focus.planes or problem.targets.is_logarithmic)
     for cut in range(1, last + 1, WIDTH):
@@ -191,7 +209,10 @@ def _left_totals(planes: Array, start: int, cut: int, missing_left: int) -> Lane
 def _gain_of_planes(
     work: Workspace, last: int, cut: int, missing_left: int, left_weight: Lanes
 ) -> Lanes:
-    focus, planes, totals, gain = work.focus[0], work.planes, work.totals, full(0.0, WIDTH)
+    focus = work.focus[0]
+    planes = work.planes
+    totals = work.totals
+    gain = full(0.0, WIDTH)
     per_weight = 1 / focus.weight
     for plane in range(focus.planes):
         left = _left_totals(planes, plane * (last + WIDTH), cut, missing_left)
@@ -209,11 +230,14 @@ def _logarithmic_gain(
     left: Lanes,
     left_weight: Lanes,
 ) -> Lanes:
-    focus, gain, least_share = work.focus[0], full(0.0, WIDTH), full(1.0, WIDTH)
+    focus = work.focus[0]
+    gain = full(0.0, WIDTH)
+    least_share = full(1.0, WIDTH)
     for plane in range(max(focus.planes, 1)):
         if focus.planes:
             left = _left_totals(work.planes, plane * (last + WIDTH), cut, missing_left)
-        total, mean = work.totals[plane], work.totals[plane] / focus.weight
+        total = work.totals[plane]
+        mean = work.totals[plane] / focus.weight
         gain += logarithmic_term(left, left_weight, mean)
         gain += logarithmic_term(total - left, focus.weight - left_weight, mean)
         least_share = minimum(least_share, minimum(left, total - left) / total)

@@ -29,7 +29,9 @@ class Grower:
     """Grows trees one after another in the same memory. Each thread needs its own."""
 
     def __init__(self, problem: Problem, signals: Array) -> None:
-        self.problem, self.signals, self.work = problem, signals, new_workspace(problem)
+        self.problem = problem
+        self.signals = signals
+        self.work = new_workspace(problem)
 
     def grow(self, weights: Array, features: Array, seed: int) -> Trees:
         """Grow a tree on the rows that have weight, splitting only on `features`."""
@@ -66,10 +68,13 @@ def _grow(problem: Problem, work: Workspace, seed: int) -> int:
 @subroutine
 def grow_tree(problem: Problem, work: Workspace, seed: int) -> int:
     """Return the number of nodes. A node's split is found when it is made, and used when popped."""
-    focus, root_weight = work.focus[0], _plant(work)
+    focus = work.focus[0]
+    root_weight = _plant(work)
     min_weight = problem.limits.min_weight_fraction * root_weight
     min_gain = problem.limits.min_decrease * root_weight / problem.targets.unit
-    examined, made, queued = 0, 1, 0
+    examined = 0
+    made = 1
+    queued = 0
     while True:
         for node in range(examined, made):
             if len(work.level_sets) - work.level_sets[0] <= len(work.weights):
@@ -84,7 +89,9 @@ def grow_tree(problem: Problem, work: Workspace, seed: int) -> int:
         if not queued or (made + 1) // 2 >= problem.limits.max_leaves:
             break
         _make_children(problem, work, pop(work.queue, queued), made)
-        examined, made, queued = made, made + 2, queued - 1
+        examined = made
+        made += 2
+        queued -= 1
     for place in range(queued):
         make_leaf(work.nodes[work.queue[place].node])
     _place_thresholds(problem, work, made, seed)
@@ -93,11 +100,16 @@ def grow_tree(problem: Problem, work: Workspace, seed: int) -> int:
 
 @subroutine
 def _plant(work: Workspace) -> float:
-    rows, spill, weights, root, weight = work.rows, work.spill, work.weights, work.extents[0], 0.0
+    rows = work.rows
+    spill = work.spill
+    weights = work.weights
+    root = work.extents[0]
+    weight = 0.0
     for row in range(len(weights)):
         rows[row], spill[row], weight = row, weights[row] <= 0, weight + weights[row]
     root.start, root.stop = 0, partition(rows, spill, 0, spill, 0, len(weights))
-    root.depth, root.lower, root.upper = 0, -np.inf, np.inf
+    root.depth = 0
+    root.lower, root.upper = -np.inf, np.inf
     return weight
 
 
@@ -110,13 +122,12 @@ def _examine(problem: Problem, work: Workspace, node: int, min_weight: float) ->
     focus.lower, focus.upper = extent.lower, extent.upper
     varies = sum_targets(problem.targets, work, values)
     values[len(values) - 1] = min(max(values[len(values) - 1], extent.lower), extent.upper)
-    summary.cover, summary.rows, summary.luck = focus.weight, focus.rows, 0.0
+    summary.cover, summary.rows = focus.weight, focus.rows
+    summary.luck = 0.0
     summary.impurity = problem.targets.unit * focus.risk / focus.weight
     make_leaf(work.nodes[node])
-    focus.fewest, focus.most = (
-        problem.limits.min_rows_leaf,
-        focus.rows - problem.limits.min_rows_leaf,
-    )
+    fewest = problem.limits.min_rows_leaf
+    focus.fewest, focus.most = fewest, focus.rows - fewest
     # A side's weight is found by subtraction, so one that is within rounding of zero is refused.
     focus.lightest = max(min_weight, focus.weight * 1e-14)
     return varies and may_split(problem.limits, extent.depth, focus.rows)
@@ -138,8 +149,11 @@ def _record_split(problem: Problem, work: Workspace, index: int) -> None:
         node.threshold = _record_levels(problem, work, split)
         work.summaries[index].luck = split.discount / split.gain if split.discount else 0.0
     elif first_right < NO_RANK:  # else only missing values go right, as at infinity
-        node.threshold, extent.below, extent.above = np.nan, last_left, first_right
-    buckets, cut = work.buckets[1 - focus.trial], split.cut
+        node.threshold = np.nan
+        extent.below = last_left
+        extent.above = first_right
+    buckets = work.buckets[1 - focus.trial]
+    cut = split.cut
     for position in range(focus.rows if split.missing_rows and not split.missing_left else 0):
         buckets[position] += (cut + 1) * (buckets[position] == MISSING)
     extent.middle = partition(work.rows, buckets, cut, work.spill, extent.start, extent.stop)
@@ -152,7 +166,8 @@ def _ranks_beside(work: Workspace, cut: int) -> tuple[int, int]:
     ranks, buckets = work.ranks[1 - focus.trial], work.buckets[1 - focus.trial]
     below, above = full(np.int32(MISSING), RANK_LANES), full(np.int32(NO_RANK), RANK_LANES)
     for first in range(0, focus.rows, RANK_LANES):
-        some, is_right = load(ranks, first, RANK_LANES), load(buckets, first, RANK_LANES) > cut
+        some = load(ranks, first, RANK_LANES)
+        is_right = load(buckets, first, RANK_LANES) > cut
         below = maximum(below, where(is_right, MISSING, some))
         above = minimum(above, where(is_right & (some > MISSING), some, NO_RANK))
     return max_of(below), min_of(above)
@@ -161,7 +176,10 @@ def _ranks_beside(work: Workspace, cut: int) -> tuple[int, int]:
 @subroutine
 def _record_levels(problem: Problem, work: Workspace, split: Record) -> int:
     """Write the set of levels that part from the missing values, and return its position."""
-    focus, level_sets, space, count = work.focus[0], work.level_sets, work.sort_space, 0
+    focus = work.focus[0]
+    level_sets = work.level_sets
+    space = work.sort_space
+    count = 0
     ranks, buckets = work.ranks[1 - focus.trial], work.buckets[1 - focus.trial]
     for position in range(focus.rows):
         space[0, count] = pair_of(ranks[position], count)
@@ -169,7 +187,8 @@ def _record_levels(problem: Problem, work: Workspace, split: Record) -> int:
         count += (buckets[position] != MISSING) & (is_right == split.missing_left)
     pairs = space[sort_pairs(space, count, problem.data.level_counts[split.feature])]
     start = level_sets[0]
-    level_sets[start], first_value = 0, problem.data.starts[split.feature]
+    first_value = problem.data.starts[split.feature]
+    level_sets[start] = 0
     for place in range(count):
         code = problem.data.values[first_value + (pairs[place] >> INDEX_BITS)]
         add_level(level_sets, start, int(code))
@@ -180,7 +199,8 @@ def _record_levels(problem: Problem, work: Workspace, split: Record) -> int:
 @inlined
 def _make_children(problem: Problem, work: Workspace, parent: int, left: int) -> None:
     node, extent = work.nodes[parent], work.extents[parent]
-    node.jump, direction = left - parent, problem.limits.monotone[node.rule >> FLAG_BITS]
+    direction = problem.limits.monotone[node.rule >> FLAG_BITS]
+    node.jump = left - parent
     for side in range(2):
         child = work.extents[left + side]
         child.start = extent.middle if side else extent.start
@@ -194,13 +214,16 @@ def _make_children(problem: Problem, work: Workspace, parent: int, left: int) ->
 @subroutine
 def _place_thresholds(problem: Problem, work: Workspace, count: int, seed: int) -> None:
     """Turn ranks into thresholds. Done for all nodes together, the lookups overlap."""
-    data, pending, found = problem.data, work.sort_space[0], 0
+    data = problem.data
+    pending = work.sort_space[0]
+    found = 0
     for index in range(count):
         pending[found] = index
         found += work.nodes[index].threshold != work.nodes[index].threshold
     for _, index in ahead(pending, 0, found):
         node, extent = work.nodes[index], work.extents[index]
-        start, mask = data.starts[node.rule >> FLAG_BITS], data.rank_masks[node.rule >> FLAG_BITS]
+        start = data.starts[node.rule >> FLAG_BITS]
+        mask = data.rank_masks[node.rule >> FLAG_BITS]
         below = data.values[start + (extent.below & mask)]
         above = data.values[start + (extent.above & mask)]
         share = uniform(~seed, index) if problem.search == RANDOM else 0.5

@@ -22,13 +22,16 @@ def find_edges(
     n_jobs: int | None,
 ) -> Array:
     """Return each column's edges, padded with infinities. A long table is cut by a sample of it."""
-    edges, counts = np.full((table.shape[1], BINS), np.inf), np.empty(table.shape[1], np.int64)
+    edges = np.full((table.shape[1], BINS), np.inf)
+    counts = np.empty(table.shape[1], np.int64)
 
     def cut(columns: Table, rows: Array, parts: list[slice]) -> None:
-        shares, is_whole = weights[rows], columns.shape[1] == len(rows)
+        shares = weights[rows]
+        is_whole = columns.shape[1] == len(rows)
 
         def cut_part(index: int) -> None:
-            block, part = dense(columns[parts[index]]), parts[index]
+            part = parts[index]
+            block = dense(columns[part])
             ordered = _in_order(block if is_whole else block.take(rows, axis=1), shares)
             _place_edges(*ordered, max_bins, edges[part], counts[part])
 
@@ -63,14 +66,18 @@ def _place_edges(columns: Array, shares: Array, max_bins: int, edges: Array, cou
         values, weights = borrow(columns)[column], borrow(shares)[column]
         count = counts[column] = _merge_equals(values, weights)
         cap = _bin_weight(weights, count, max_bins) if count > max_bins else 0.0
-        remaining, held, made = cap * max_bins, 0.0, 0
+        remaining = cap * max_bins
+        held = 0.0
+        made = 0
         for place in range(count - 1):
             held += min(weights[place], cap)
             is_heavy = max(weights[place], weights[place + 1]) >= cap
             is_full = (held + weights[place + 1] / 2) * (max_bins - made) > remaining
             if made < max_bins - 1 and (is_heavy or is_full):
                 edges[column, made] = threshold_between(values[place], values[place + 1], 0.5)
-                remaining, held, made = remaining - held, 0.0, made + 1
+                remaining -= held
+                held = 0.0
+                made += 1
 
 
 @subroutine
@@ -88,12 +95,15 @@ def _merge_equals(values: Array, weights: Array) -> int:
 @subroutine
 def _bin_weight(weights: Array, count: int, max_bins: int) -> float:
     """Return the weight at which the values that are lighter fill the bins that the rest leave."""
-    cap, known_heavy = np.inf, -1
+    cap = np.inf
+    known_heavy = -1
     while True:
-        light, heavy = 0.0, 0
+        light = 0.0
+        heavy = 0
         for place in range(count):
             light += weights[place] * (weights[place] < cap)
             heavy += weights[place] >= cap
         if heavy <= known_heavy or heavy >= max_bins:
             return cap
-        cap, known_heavy = light / (max_bins - heavy), heavy
+        cap = light / (max_bins - heavy)
+        known_heavy = heavy

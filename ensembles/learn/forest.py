@@ -22,7 +22,8 @@ def grow_forest(
     on_tree: Callable[[], object],
 ) -> Trees:
     """Grow a tree for each seed, on the row weights and features that `draw` gives for it."""
-    signals, own = new_signals(), threading.local()
+    signals = new_signals()
+    own = threading.local()
 
     def grow(index: int) -> Trees:
         if not hasattr(own, "grower"):
@@ -38,7 +39,8 @@ def grow_forest(
 
 def expected_cost(problem: Problem, tree_count: int) -> tuple[float, bool]:
     """Guess one thread's seconds, and say whether the work may need stopping."""
-    rows, limits = problem.data.ranks.shape[1], problem.limits
+    rows = problem.data.ranks.shape[1]
+    limits = problem.limits
     per_level = tree_count * rows * limits.features_per_split * SECONDS_PER_VISIT
     # A lopsided tree can be as deep as it has rows.
     may_be_long = per_level * min(limits.max_depth, rows / 2) > LONG_SECONDS

@@ -22,12 +22,19 @@ NOISE = 1e-14  # a gain this small beside the node's own score comes from roundi
 def plan_root(state: State, team_size: int) -> None:
     plan, root = state.plan[0], state.nodes[0]
     _choose_scales(state)
-    plan.nodes, plan.queued, plan.jobs, plan.free = 1, 0, 0, len(state.free)
+    plan.free = len(state.free)
+    plan.nodes = 1
+    plan.queued = plan.jobs = 0
     for slot in range(plan.free):
         state.free[slot] = slot
-    root.parent, root.left, root.depth, root.histogram, root.holds_rows = NONE, 0, 0, NONE, True
+    root.parent = NONE
+    root.left = 0
+    root.depth = 0
+    root.histogram = NONE
+    root.holds_rows = True
     root.upper = state.settings.max_step / plan.step_unit
-    root.lower, root.packed = -root.upper, plan.bag_rows << plan.hessian_bits
+    root.lower = -root.upper
+    root.packed = plan.bag_rows << plan.hessian_bits
     _add_job(state, 0, NONE, NONE, team_size)
 
 
@@ -41,7 +48,8 @@ def _choose_scales(state: State) -> None:
     moments = state.rows.block_moments[state.plan[0].output]
     squares = hessian = SMALLEST_SUM
     for block in range(len(moments)):
-        squares, hessian = squares + moments[block, 0], hessian + moments[block, 1]
+        squares += moments[block, 0]
+        hessian += moments[block, 1]
     plan.hessian_bits = min(EXACT_BITS, 63 - math.frexp(plan.bag_rows + 1.0)[1])
     # One spare bit takes up the rounding of every row.
     gradient = math.sqrt(squares * plan.bag_rows)
@@ -62,7 +70,8 @@ def plan_next(state: State, team_size: int) -> None:
         node = state.jobs[slot // 2].sibling if slot % 2 else state.jobs[slot // 2].node
         if node != NONE:
             _queue_best(state, node, slot)
-    plan.jobs, batch = 0, BATCH if limits.max_leaves == UNLIMITED else 1
+    batch = BATCH if limits.max_leaves == UNLIMITED else 1
+    plan.jobs = 0
     while plan.queued and plan.jobs < batch and (plan.nodes + 1) // 2 < limits.max_leaves:
         _split(state, pop(state.queue, plan.queued), team_size)
         plan.queued -= 1
@@ -80,7 +89,8 @@ def _queue_best(state: State, index: int, slot: int) -> None:
     for tile in range(1, len(choices)):
         if beats(plan, index, choices[tile].merit, choices[tile].feature, choices[best]):
             best = tile
-    choice, step = choices[best], step_of(plan, node)
+    choice = choices[best]
+    step = step_of(plan, node)
     root_cover = hessian_in(plan, state.nodes[0].packed) / plan.hessian_scale
     is_enough = choice.gain * plan.gain_unit >= limits.min_decrease * root_cover
     # A root may split for no gain, or a balanced exclusive-or could never be learned.
@@ -104,16 +114,20 @@ def step_of(plan: Record, node: Record) -> float:
 @subroutine
 def _split(state: State, index: int, team_size: int) -> None:
     plan, limits, nodes = state.plan[0], state.settings.limits, state.nodes
-    parent, left = nodes[index], plan.nodes
+    parent = nodes[index]
+    left = plan.nodes
     _make_children(state, index)
     smaller = left + (nodes[left].packed > nodes[left + 1].packed)
-    larger, depth = 2 * left + 1 - smaller, parent.depth + 1
+    larger = 2 * left + 1 - smaller
+    depth = parent.depth + 1
     # Rows are not moved for the sake of leaves: each finds its leaf when the tree is done.
     is_last = (plan.nodes + 1) // 2 == limits.max_leaves
     if is_last or not may_split(limits, depth, rows_in(plan, nodes[larger].packed)):
         _release(state, parent)
         return
-    parent.holds_rows, nodes[left].holds_rows, nodes[left + 1].holds_rows = False, True, True
+    parent.holds_rows = False
+    nodes[left].holds_rows = True
+    nodes[left + 1].holds_rows = True
     nodes[larger].histogram = parent.histogram
     _add_job(state, smaller, NONE if parent.histogram == NONE else larger, index, team_size)
     if parent.histogram == NONE:
@@ -123,12 +137,17 @@ def _split(state: State, index: int, team_size: int) -> None:
 @subroutine
 def _make_children(state: State, index: int) -> None:
     plan, parent = state.plan[0], state.nodes[index]
-    choice, parent.left, plan.nodes = parent.choice, plan.nodes, plan.nodes + 2
+    choice = parent.choice
+    parent.left = plan.nodes
+    plan.nodes += 2
     middle = 0.0
     for side in range(2):
         child = state.nodes[parent.left + side]
-        child.parent, child.left, child.depth = index, 0, parent.depth + 1
-        child.histogram, child.holds_rows = NONE, False
+        child.depth = parent.depth + 1
+        child.parent = index
+        child.left = 0
+        child.histogram = NONE
+        child.holds_rows = False
         child.gradient = parent.gradient - choice.gradient if side else choice.gradient
         child.packed = parent.packed - choice.packed if side else choice.packed
         child.lower, child.upper = parent.lower, parent.upper
@@ -150,12 +169,15 @@ def _release(state: State, node: Record) -> None:
 
 @subroutine
 def _add_job(state: State, index: int, sibling: int, partitions: int, team_size: int) -> None:
-    plan, node, job = state.plan[0], state.nodes[index], state.jobs[state.plan[0].jobs]
+    plan = state.plan[0]
+    node = state.nodes[index]
+    job = state.jobs[plan.jobs]
     is_large = rows_in(plan, node.packed) > SHARED_ROWS * team_size
     plan.shares *= plan.jobs > 0
     is_shared = is_large and plan.shares < state.parts.shape[1]
     job.node, job.sibling, job.partitions = index, sibling, partitions
-    job.share, plan.shares = plan.shares if is_shared else NONE, plan.shares + is_shared
+    job.share = plan.shares if is_shared else NONE
+    plan.shares += is_shared
     # A histogram is kept only if a child may need it, and only while the pool lasts.
     if plan.free and node.depth + 1 < state.settings.limits.max_depth:
         plan.free -= 1
@@ -171,16 +193,20 @@ def _add_job(state: State, index: int, sibling: int, partitions: int, team_size:
 @subroutine
 def _allow_features(state: State, index: int, slot: int) -> None:
     """Allow the features that share a group with all those above the node, then draw among them."""
-    groups, allowed, nodes = state.settings.interactions, state.allowed[slot], state.nodes
+    groups = state.settings.interactions
+    allowed = state.allowed[slot]
+    nodes = state.nodes
     for feature in range(len(allowed)):
-        allowed[feature], state.candidates[feature] = len(groups) == 0, feature
+        allowed[feature] = len(groups) == 0
+        state.candidates[feature] = feature
     for group in range(len(groups)):
         above = nodes[index].parent
         while above != NONE and groups[group, nodes[above].choice.feature]:
             above = nodes[above].parent
         for feature in range(len(allowed) * (above == NONE)):
             allowed[feature] |= groups[group, feature]
-    seed, kept = random_bits(state.plan[0].seed, index), 0
+    seed = random_bits(state.plan[0].seed, index)
+    kept = 0
     for drawn in range(len(allowed)):
         feature = draw_next(state.candidates, drawn, seed)
         allowed[feature] &= kept < state.settings.limits.features_per_split

@@ -49,7 +49,8 @@ def best_cuts(state: State, histogram: Array, tile: int, node: int, total: Lanes
 
 @subroutine
 def gain_of(state: State, key: float, total: Lanes) -> float:
-    spread, penalty = from_bits(bits_of(key) & ~CUT_MASK), state.plan[0].penalty
+    spread = from_bits(bits_of(key) & ~CUT_MASK)
+    penalty = state.plan[0].penalty
     if state.settings.is_monotone:
         return spread
     gradient, hessian = float(total[0]), hessian_in(state.plan[0], total[1]) + 2 * penalty
@@ -74,8 +75,11 @@ def _scan(
     missing_right: int,
     is_monotone: bool,
 ) -> Lanes:
-    plan, limits, best = state.plan[0], state.settings.limits, full(0.0, WIDTH)
-    penalty, hessian_mask = plan.penalty, (1 << plan.hessian_bits) - 1
+    plan = state.plan[0]
+    limits = state.settings.limits
+    best = full(0.0, WIDTH)
+    penalty = plan.penalty
+    hessian_mask = (1 << plan.hessian_bits) - 1
     gradient, hessian = float(total[0]), hessian_in(plan, total[1]) + 2 * penalty
     root_hessian = hessian_in(plan, state.nodes[0].packed if node else total[1])
     lightest = max(plan.floor, limits.min_weight_fraction * root_hessian) + penalty
@@ -90,23 +94,22 @@ def _scan(
     too_few = moved + ((limits.min_rows_leaf << plan.hessian_bits) - 1)
     too_many = moved + ((spare_rows + 1) << plan.hessian_bits)
     start, stop = 1, state.data.tile_bins[tile]
-    tried = (
-        state.settings.cuts_tried
-        if state.data.level_counts[state.data.tile_features[tile, 0]] == 0
-        else BINS
-    )
+    is_numeric = state.data.level_counts[state.data.tile_features[tile, 0]] == 0
+    tried = state.settings.cuts_tried if is_numeric else BINS
     if spare_rows < FEW_ROWS or tried < BINS:
         start = _first_above(histogram, stop, too_few, 1)
         stop = _first_above(histogram, stop, too_many - 1, WIDTH)
     stride = max(1, (stop - start) // tried)
     start += random_below(random_bits(plan.seed, node), ~tile, stride) if stride > 1 else 0
-    mean, least_product = gradient / hessian, lightest * (hessian - lightest)
+    mean = gradient / hessian
+    least_product = lightest * (hessian - lightest)
     labels = full(missing_right * BINS + start, WIDTH)
     for cut in range(start, stop, stride):
         gradients, packed = _unpack(histogram, cut)
         left = to_float(gradients, gradient_shift)
         left_hessian = to_float(packed & hessian_mask, hessian_shift)
-        excess, product = left - left_hessian * mean, left_hessian * (hessian - left_hessian)
+        excess = left - left_hessian * mean
+        product = left_hessian * (hessian - left_hessian)
         spread = excess * excess / product
         if is_monotone:
             spread = _bounded_gain(

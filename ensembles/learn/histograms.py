@@ -30,7 +30,9 @@ def add_rows(
     histogram: Array, state: State, place: int, tile: int, start: int, stop: int, first_sums: int
 ) -> None:
     """Add the rows `order[start:stop]`, whose sums are lined up from `first_sums` on."""
-    data, spare, bin_count = state.data, state.spares[place], state.data.tile_bins[tile]
+    data = state.data
+    spare = state.spares[place]
+    bin_count = state.data.tile_bins[tile]
     lanes = count_of(load(data.tile_features, WIDTH * tile, WIDTH) > NO_FEATURE)
     # An addition waits for the last one to its bin, so where bins repeat two histograms take turns.
     takes_turns = data.is_lopsided[tile] and stop - start > TURN_ROWS_PER_BIN * bin_count
@@ -57,13 +59,16 @@ def add_rows(
 def _add(
     one: Array, other: Array, state: State, tile: int, start: int, stop: int, first: int, lanes: int
 ) -> None:
-    words, order, ordered_sums = state.data.words[tile], state.rows.order, state.rows.ordered_sums
+    words = state.data.words[tile]
+    order = state.rows.order
+    ordered_sums = state.rows.ordered_sums
     # Bins are read two rows early, for the reason that `ahead` gives.
     following, after_that = words[order[start]], words[order[start + 1]]
     for offset in range(stop - start):
         prefetch(words, order[start + offset + PREFETCH_ROWS])
         word, following, after_that = following, after_that, words[order[start + offset + 2]]
-        sums, one, other = load(ordered_sums, 2 * (first + offset), 2), other, one
+        sums = load(ordered_sums, 2 * (first + offset), 2)
+        one, other = other, one
         for lane in range(WIDTH):
             if lane < lanes:
                 at = BIN_LANES * (np.int64(word) >> 8 * lane & 0xFF) + 2 * lane

@@ -43,7 +43,9 @@ CACHED_ROWS = 8192
 
 @kernel
 def obey(owned_member: Member, owned_state: State, orders: Array) -> None:
-    member, state, done = borrow(owned_member), borrow(owned_state), 0
+    member = borrow(owned_member)
+    state = borrow(owned_state)
+    done = 0
     while member.place or done < len(orders):
         if member.place == 0:
             _announce(state, orders[done], member.team_size)
@@ -69,25 +71,33 @@ def _announce(state: State, order: Record, team_size: int) -> None:
 @subroutine
 def _draw_bag(rows: Rows, remaining: int, wanted: int, seed: int) -> None:
     """Draw without replacement in one pass, by Knuth's selection sampling."""
-    roles, weights, in_bag, out_of_bag = rows.roles, rows.weights, 0.0, 0.0
+    roles = rows.roles
+    weights = rows.weights
+    in_bag = 0.0
+    out_of_bag = 0.0
     for row in range(len(roles)):
         is_training = roles[row] != VALIDATION
         is_drawn = is_training & ((random_bits(seed, row) >> 21) * remaining < wanted << 32)
         roles[row] = VALIDATION - int(is_training) - int(is_drawn)
         in_bag += weights[row] * is_drawn
         out_of_bag += weights[row] * (is_training != is_drawn)
-        remaining, wanted = remaining - is_training, wanted - is_drawn
+        remaining -= is_training
+        wanted -= is_drawn
     rows.role_weights[IN_BAG], rows.role_weights[OUT_OF_BAG] = in_bag, out_of_bag
 
 
 @subroutine
 def _carry_out(member: Member, state: State) -> None:
-    plan, rows, command = state.plan[0], state.rows, state.plan[0].command
+    plan = state.plan[0]
+    rows = state.rows
+    command = state.plan[0].command
     first_block, end_block = share_of(member, len(rows.block_losses))
     if command & GROW:
         _plant(member, state, first_block * BLOCK_ROWS, end_block * BLOCK_ROWS)
         _grow(member, state)
-    scores, steps, leaves = rows.scores[plan.output], state.steps, rows.leaves
+    scores = rows.scores[plan.output]
+    steps = state.steps
+    leaves = rows.leaves
     for block in range(first_block, end_block):
         if command & ADVANCE:
             for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS):
@@ -98,7 +108,9 @@ def _carry_out(member: Member, state: State) -> None:
 
 @subroutine
 def _plant(member: Member, state: State, start: int, stop: int) -> None:
-    order, spill, roles = state.rows.order, state.spill[member.place], state.rows.roles
+    order = state.rows.order
+    spill = state.spill[member.place]
+    roles = state.rows.roles
     spans = state.spans[member.place, 0]
     for row in range(start, stop):
         order[row], spill[row - start] = row, roles[row]
@@ -132,7 +144,8 @@ def _prepare_rows(member: Member, state: State, job: Record) -> None:
     if job.partitions != NONE:
         for kind in range(IDLE + 1):
             _partition(member, state, job.partitions, kind)
-    span, tile_bins = state.spans[member.place, job.node, ACTIVE], state.data.tile_bins
+    span = state.spans[member.place, job.node, ACTIVE]
+    tile_bins = state.data.tile_bins
     if job.share == NONE:
         _line_up(state, span.start, span.stop, span.start)
         return
@@ -149,7 +162,9 @@ def _prepare_rows(member: Member, state: State, job: Record) -> None:
 
 @subroutine
 def _line_up(state: State, start: int, stop: int, first: int) -> None:
-    plan, order, ordered_sums = state.plan[0], state.rows.order, state.rows.ordered_sums
+    plan = state.plan[0]
+    order = state.rows.order
+    ordered_sums = state.rows.ordered_sums
     derivatives = state.rows.derivatives[plan.output]
     scales = pack((plan.gradient_scale, plan.hessian_scale))
     one_row = pack((0, 1 << plan.hessian_bits))
@@ -163,21 +178,25 @@ def _line_up(state: State, start: int, stop: int, first: int) -> None:
 def _partition(member: Member, state: State, index: int, kind: int) -> None:
     node, spans = state.nodes[index], state.spans[member.place]
     order, spill = state.rows.order, state.spill[member.place]
-    seat, sides = state.data.seats[node.choice.feature], state.sides[index]
+    seat = state.data.seats[node.choice.feature]
+    sides = state.sides[index]
     start, stop = spans[index, kind].start, spans[index, kind].stop
     bins, lane = state.data.bins[seat // WIDTH], seat % WIDTH
     for position in range(start, stop):
         spill[position - start] = sides[load(bins, WIDTH * order[position] + lane, 1)[0]]
     left = partition(order, spill, 0, spill, start, stop)
     first, second = spans[node.left, kind], spans[node.left + 1, kind]
-    first.start, first.stop, second.start, second.stop = start, left, left, stop
+    first.start, first.stop = start, left
+    second.start, second.stop = left, stop
 
 
 @subroutine
 def _search(member: Member, state: State, job_index: int, tile: int) -> None:
-    job, histograms = state.jobs[job_index], state.histograms[tile]
+    job = state.jobs[job_index]
+    histograms = state.histograms[tile]
     bin_count = state.data.tile_bins[tile]
-    node, own = state.nodes[job.node], len(state.free) + member.place
+    node = state.nodes[job.node]
+    own = len(state.free) + member.place
     histogram = histograms[own if node.histogram == NONE else node.histogram]
     clear(histogram, bin_count)
     for other in range(member.team_size):
@@ -200,7 +219,8 @@ def _search(member: Member, state: State, job_index: int, tile: int) -> None:
 def _find_leaves(member: Member, state: State, index: int) -> None:
     node, order = state.nodes[index], state.rows.order
     leaves, sides = state.rows.leaves, state.sides[index]
-    left, seat = node.left, state.data.seats[node.choice.feature]
+    left = node.left
+    seat = state.data.seats[node.choice.feature]
     bins, lane = state.data.bins[seat // WIDTH], seat % WIDTH
     for kind in range(IDLE + 1):
         span = state.spans[member.place, index, kind]

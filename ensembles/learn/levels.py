@@ -15,7 +15,9 @@ PRIOR_ROWS = 10  # among many levels, each one's mean is drawn to the node's as 
 @subroutine
 def order_levels(state: State, place: int, histogram: Array, tile: int) -> Lanes:
     """Fill a member's `reordered` and `places`. Return what to take off each feature's gain."""
-    plan, bin_count, discounts = state.plan[0], state.data.tile_bins[tile], full(0.0, WIDTH)
+    plan = state.plan[0]
+    bin_count = state.data.tile_bins[tile]
+    discounts = full(0.0, WIDTH)
     row_share = rows_in(plan, sums_at(histogram, bin_count - 1, 0)[1]) / plan.bag_rows
     for lane in range(WIDTH):
         feature = state.data.tile_features[tile, lane]
@@ -34,16 +36,21 @@ def _order_lane(
     state: State, place: int, histogram: Array, bin_count: int, lane: int, levels: int
 ) -> int:
     """Return how many bins hold rows."""
-    plan, space, places = state.plan[0], state.sort_spaces[place], state.places[place, lane]
-    total, count = sums_at(histogram, bin_count - 1, lane), 0
+    plan = state.plan[0]
+    space = state.sort_spaces[place]
+    places = state.places[place, lane]
+    total = sums_at(histogram, bin_count - 1, lane)
+    count = 0
     hessian = hessian_in(plan, total[1]) + 1
     prior = 1 + (PRIOR_ROWS * hessian / rows_in(plan, total[1]) if levels > MANY_LEVELS else 0.0)
     for level in range(bin_count):
-        own, places[level] = _own_sums(histogram, level, lane), 0
+        own = _own_sums(histogram, level, lane)
+        places[level] = 0
         excess = own[0] - total[0] / hessian * hessian_in(plan, own[1])
         space[0, count] = pair_of(float_key(excess / (hessian_in(plan, own[1]) + prior)), level)
         count += own[1] > 0
-    pairs, running = space[sort_pairs(space, count, (1 << FLOAT_KEY_BITS) - 1)], full(0, 2)
+    pairs = space[sort_pairs(space, count, (1 << FLOAT_KEY_BITS) - 1)]
+    running = full(0, 2)
     # Missing values are ordered as any level is, so bin 0 stays empty.
     for cut in range(bin_count):
         store(state.reordered[place], cut * BIN_LANES + 2 * lane, running)

@@ -65,10 +65,13 @@ class Loss:
         for _ in range(NEWTON_STEPS):
             scores = np.repeat(constant[:, None], len(targets), axis=1)
             gradient, hessian, _ = self.evaluate(targets, scores)
-            slope, curvature = np.atleast_1d(gradient @ weights), np.atleast_1d(hessian @ weights)
+            slope = np.atleast_1d(gradient @ weights)
+            curvature = np.atleast_1d(hessian @ weights)
             if np.abs(slope).sum() >= least or not curvature.all():
                 break
-            best, least, constant = constant, np.abs(slope).sum(), constant - slope / curvature
+            best = constant
+            least = np.abs(slope).sum()
+            constant = constant - slope / curvature
         return best
 
     def leaf_steps(
@@ -128,12 +131,10 @@ def classification_loss(name: str | Callable[..., tuple[Array, ...]], class_coun
     link, outputs = (links.SOFTMAX, class_count) if class_count > 2 else (links.LOGISTIC, 1)
     if callable(name):
         return Loss(derivatives.GIVEN, link, outputs=outputs, function=name)
+    if name == "log_loss" and outputs > 1:
+        return Loss(derivatives.SOFTMAX, link, outputs=outputs)
     if name == "log_loss":
-        return (
-            Loss(derivatives.SOFTMAX, link, outputs=outputs)
-            if outputs > 1
-            else Loss(derivatives.LOGISTIC, link, 2.0)
-        )
+        return Loss(derivatives.LOGISTIC, link, factor=2.0)
     if outputs > 1:
         raise ValueError(
             f"loss='exponential' needs two classes, but y has {class_count}. Use loss='log_loss'."

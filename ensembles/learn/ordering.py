@@ -42,17 +42,21 @@ def sort_pairs(space: Array, count: int, largest_key: int) -> int:
     if count <= FEW_PAIRS:
         # Counting the smaller pairs takes more comparisons than a sort, but has no branch.
         for first in range(0, count, WIDTH):
-            pairs, smaller = load(source, first, WIDTH), full(0, WIDTH)
+            pairs = load(source, first, WIDTH)
+            smaller = full(0, WIDTH)
             for other in range(count):
                 smaller += where(pairs > source[other], 1, 0)
             store(starts, first, smaller)
         for index in range(count):
             target[starts[index]] = source[index]
         return 1
-    shift, current = INDEX_BITS, 0
+    shift = INDEX_BITS
+    current = 0
     while largest_key:
         _sort_by_digit(space[current], space[1 - current], starts, count, shift)
-        shift, largest_key, current = shift + DIGIT_BITS, largest_key >> DIGIT_BITS, 1 - current
+        shift += DIGIT_BITS
+        largest_key >>= DIGIT_BITS
+        current = 1 - current
     return current
 
 
@@ -84,7 +88,10 @@ def push(heap: Array, size: int, priority: float, node: int) -> None:
 @subroutine
 def pop(heap: Array, size: int) -> int:
     """Remove and return the node of highest priority, from a heap that holds `size`."""
-    node, last, place, child = heap[0].node, size - 1, 0, 1
+    node = heap[0].node
+    last = size - 1
+    place = 0
+    child = 1
     while child < last:
         child += child + 1 < last and heap[child + 1].priority > heap[child].priority
         if heap[child].priority <= heap[last].priority:

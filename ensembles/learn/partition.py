@@ -18,11 +18,14 @@ def partition(rows: Array, keys: Array, cut: int, spill: Array, start: int, stop
 
     `keys` and `spill` count from `start`, and may be one array.
     """
-    left, right, whole = start, 0, (stop - start) // LANES * LANES
+    left, right = start, 0
+    whole = (stop - start) // LANES * LANES
     # Write to both sides and advance one: a branch here would be a coin toss.
     for first in range(0, whole, LANES):
-        some, goes_right = load(rows, start + first, LANES), load(keys, first, LANES) > cut
-        orders, count = load(_ORDERS, LANES * flags_of(goes_right), LANES), count_of(goes_right)
+        some = load(rows, start + first, LANES)
+        goes_right = load(keys, first, LANES) > cut
+        orders = load(_ORDERS, LANES * flags_of(goes_right), LANES)
+        count = count_of(goes_right)
         store(rows, left, permute(some, orders & 0xFF))
         store(spill, right, permute(some, orders >> 8))
         left, right = left + LANES - count, right + count

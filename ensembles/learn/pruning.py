@@ -11,11 +11,13 @@ from ensembles.model.trees import Trees, single_tree
 
 def prune(tree: Trees, alpha: float) -> tuple[Trees, Array]:
     """Cut branches that gain at most `alpha` a split. Also return where each node's rows end."""
-    nodes, heirs = tree.nodes.copy(), np.arange(len(tree.nodes))
+    nodes = tree.nodes.copy()
+    heirs = np.arange(len(tree.nodes))
     # The margin lets an alpha from `pruning_path` take effect in spite of rounding.
     _cut_branches(nodes, tree.merits() / tree.summaries["cover"][0] - alpha * (1 + 1e-10), heirs)
     is_kept = heirs == np.arange(len(heirs))
-    numbers, branches = np.cumsum(is_kept) - 1, np.flatnonzero(is_kept & (nodes["jump"] > 0))
+    numbers = np.cumsum(is_kept) - 1
+    branches = np.flatnonzero(is_kept & (nodes["jump"] > 0))
     nodes["jump"][branches] = numbers[tree.left_of(branches)] - numbers[branches]
     kept = nodes[is_kept], tree.summaries[is_kept], tree.values[is_kept]
     return single_tree(*kept, tree.level_sets, int(tree.outputs[0])), numbers[heirs]
@@ -35,7 +37,8 @@ def _cut_branches(nodes: Array, worth: Array, heirs: Array) -> None:
 
 def pruning_path(tree: Trees) -> tuple[Array, Array]:
     """Return the alphas at which the pruned tree shrinks, and its total impurity from each on."""
-    cover, jumps = tree.summaries["cover"], tree.nodes["jump"].tolist()
+    cover = tree.summaries["cover"]
+    jumps = tree.nodes["jump"].tolist()
     merits, gains = (tree.merits() / cover[0]).tolist(), (tree.gains() / cover[0]).tolist()
     # By node, the branches under it that would be cut as one: -alpha, merit, gain and splits.
     links: dict[int, list[tuple[float, float, float, int]]] = {}

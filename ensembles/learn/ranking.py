@@ -29,7 +29,8 @@ def rank_columns(
 ) -> Ranked:
     """With `is_spaced`, ranks are as far apart as values, so a random rank is a random value."""
     columns = by_column(table)
-    ranks, counts = np.empty(columns.shape, np.int32), np.empty(columns.shape[0], np.int64)
+    ranks = np.empty(columns.shape, np.int32)
+    counts = np.empty(columns.shape[0], np.int64)
     seconds = ranks.size * SECONDS_PER_CELL
     parts = blocks(columns, thread_count(n_jobs, seconds))
 
@@ -43,14 +44,12 @@ def rank_columns(
         return values[: counts[part].sum()].copy()
 
     values = np.concatenate(in_parallel(rank_part, len(parts), n_jobs, seconds))
-    starts, bits = np.append(0, np.cumsum(counts)), np.frexp(counts)[1].astype(np.int64)
+    starts = np.append(0, np.cumsum(counts))
+    bits = np.frexp(counts)[1].astype(np.int64)
     for feature in np.flatnonzero(~is_categorical & is_spaced):
-        places = _places(
-            values[starts[feature] + 1 : starts[feature + 1]], RANK_BITS - bits[feature]
-        )
-        ranks[feature] |= (
-            np.append(0, places << bits[feature]).astype(np.int32).take(ranks[feature])
-        )
+        present = values[starts[feature] + 1 : starts[feature + 1]]
+        places = _places(present, RANK_BITS - bits[feature]) << bits[feature]
+        ranks[feature] |= np.append(0, places).astype(np.int32).take(ranks[feature])
     level_counts = (counts - 1) * is_categorical
     return Ranked(ranks, ranks.T.copy(), values, starts, level_counts, (1 << bits) - 1)
 
@@ -68,8 +67,11 @@ def _places(values: Array, bits: int) -> Array:
 def _rank(block: Array, order: Array, ranks: Array, values: Array, counts: Array) -> None:
     start = 0
     for column in range(len(block)):
-        rank, values[start] = MISSING, np.nan
-        last, cells, own = np.nan, borrow(block)[column], borrow(ranks)[column]
+        rank = MISSING
+        values[start] = np.nan
+        last = np.nan
+        cells = borrow(block)[column]
+        own = borrow(ranks)[column]
         for _, row in ahead(order, column * len(cells), (column + 1) * len(cells)):
             value = cells[row]
             if value == value:

@@ -13,7 +13,8 @@ from ensembles.model.trees import Trees
 def logged_trees(log: Log, orders: Array) -> Trees:
     """Copy out the trees that these orders grew."""
     grown = orders[orders["command"] & GROW > 0]
-    roots, outputs = np.append(0, grown["nodes"]), grown["output"].copy()
+    roots = np.append(0, grown["nodes"])
+    outputs = grown["output"].copy()
     return log.trees(roots, outputs, slice(grown["level_sets"][-1]))
 
 
@@ -34,17 +35,21 @@ def report(state: State, orders: Array, at: int) -> None:
 @subroutine
 def _record(state: State, order: Record) -> None:
     """A node's impurity is the gain of all splits from it down, so gains follow as in any tree."""
-    plan, data, log, root = state.plan[0], state.data, state.log, order.nodes
+    plan = state.plan[0]
+    data = state.data
+    log = state.log
+    root = order.nodes
     for index in range(plan.nodes - 1, -1, -1):
-        node, summary, grown = (
-            log.nodes[root + index],
-            log.summaries[root + index],
-            state.nodes[index],
-        )
-        choice, left, log.steps[root + index, 0] = grown.choice, grown.left, state.steps[index]
+        node = log.nodes[root + index]
+        summary = log.summaries[root + index]
+        grown = state.nodes[index]
+        choice = grown.choice
+        left = grown.left
+        log.steps[root + index, 0] = state.steps[index]
         make_leaf(node)
         summary.cover = hessian_in(plan, grown.packed) / plan.hessian_scale
-        summary.rows, summary.impurity = rows_in(plan, grown.packed), 0.0
+        summary.rows = rows_in(plan, grown.packed)
+        summary.impurity = 0.0
         summary.luck = 1 - choice.merit / choice.gain if left and choice.gain else 0.0
         if left:
             first, second = log.summaries[root + left], log.summaries[root + left + 1]
@@ -64,7 +69,8 @@ def _record(state: State, order: Record) -> None:
 
 @subroutine
 def _record_levels(data: Binned, feature: int, sides: Array, level_sets: Array, start: int) -> int:
-    first, level_sets[start] = data.level_starts[feature], 0
+    first = data.level_starts[feature]
+    level_sets[start] = 0
     for code in range(data.level_starts[feature + 1] - first):
         if sides[data.level_bins[first + code]] != sides[MISSING]:
             add_level(level_sets, start, code)

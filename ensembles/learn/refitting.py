@@ -13,9 +13,11 @@ def quantiles_by_group(
     """Return each group's weighted quantile: midway between two values where both are one."""
     order = np.argsort(values)
     order = order[np.argsort(groups[order].astype(np.min_scalar_type(count)), kind="stable")]
-    totals, sizes = np.bincount(groups, weights, count), np.bincount(groups, minlength=count)
+    totals = np.bincount(groups, weights, count)
+    sizes = np.bincount(groups, minlength=count)
     # Each group's weights are made to sum to one, so that a light group keeps its precision.
-    running, ends = np.cumsum(weights[order] / totals[groups[order]]), np.cumsum(sizes)
+    running = np.cumsum(weights[order] / totals[groups[order]])
+    ends = np.cumsum(sizes)
     goals = np.append(0, running)[ends - sizes] + level
     places = np.searchsorted(running, [goals - 1e-10, goals + 1e-10])
     return values[order[np.clip(places, ends - sizes, ends - 1)]].mean(axis=0)
@@ -39,7 +41,9 @@ def _settle(nodes: Array, summaries: Array, monotone: Array, steps: Array, bound
             steps[node] = steps[left] * share + steps[left + 1] * (1 - share)
     bounds[0, 0], bounds[0, 1] = -np.inf, np.inf
     for node in range(len(nodes)):
-        lower, upper, left = bounds[node, 0], bounds[node, 1], node + nodes[node].jump
+        lower = bounds[node, 0]
+        upper = bounds[node, 1]
+        left = node + nodes[node].jump
         steps[node] = min(max(steps[node], lower), upper)
         for side in range(2 * (left > node)):
             middle = min(max((steps[left] + steps[left + 1]) / 2, lower), upper)

@@ -64,8 +64,9 @@ class Lottery(NamedTuple):
 
     def counts(self, draws: int, seed: int, replace: bool = True) -> Array:
         """Return how many times each row is drawn, as floats."""
+        counts = np.zeros(len(self.ends))
         # A tree has the same seed as its rows, and its own draws must not repeat these.
-        counts, seed = np.zeros(len(self.ends)), seed << 32
+        seed = int(seed) << 32
         if replace:
             _draw_with_replacement(*self, draws, seed, counts)
         elif draws < len(counts):

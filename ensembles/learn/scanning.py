@@ -10,12 +10,7 @@ from ensembles.learn.ranking import MISSING
 from ensembles.learn.sampling import random_bits
 from ensembles.learn.state import State, hessian_in
 from ensembles.machine.compiling import Array, Record, subroutine
-from ensembles.machine.lanes import (
-    WIDTH,
-    Lanes,
-    bits_of,
-    full,
-)
+from ensembles.machine.lanes import WIDTH, Lanes, bits_of, full
 from ensembles.model.bins import BINS
 
 NO_CUT = -1.0
@@ -36,22 +31,26 @@ def search_tile(
     state: State, place: int, histogram: Array, tile: int, node: int, slot: int
 ) -> None:
     """Write the best split to `choices[slot, tile]`, and its bins' sides to `choice_sides`."""
-    plan, features = state.plan[0], state.data.tile_features[tile]
+    plan = state.plan[0]
+    features = state.data.tile_features[tile]
     bin_count = state.data.tile_bins[tile]
-    choice, total = state.choices[slot, tile], sums_at(histogram, bin_count - 1, 0)
+    choice = state.choices[slot, tile]
+    total = sums_at(histogram, bin_count - 1, 0)
     is_categorical = state.data.level_counts[features[0]] > 0
     cuts, discounts = histogram, full(0.0, WIDTH)
     if is_categorical:
         cuts, discounts = state.reordered[place], order_levels(state, place, histogram, tile)
     keys = best_cuts(state, cuts, tile, node, total)
-    choice.merit, best_lane = NO_CUT, 0
+    choice.merit = NO_CUT
+    best_lane = 0
     for lane in range(WIDTH):
         if keys[lane] > 0 and features[lane] != NO_FEATURE and state.allowed[slot, features[lane]]:
             gain = gain_of(state, keys[lane], total)
             merit = gain - discounts[lane]
             if merit >= 0 and beats(plan, node, merit, features[lane], choice):
                 choice.merit, choice.gain = merit, gain
-                choice.feature, best_lane = features[lane], lane
+                choice.feature = features[lane]
+                best_lane = lane
     if choice.merit > NO_CUT:
         cut = CUT_MASK - (bits_of(keys[best_lane]) & CUT_MASK)
         _describe_cut(plan, choice, cuts, best_lane, cut, total)
@@ -66,7 +65,8 @@ def search_tile(
 def _describe_cut(
     plan: Record, choice: Record, histogram: Array, lane: int, cut: int, total: Lanes
 ) -> None:
-    choice.bin, choice.missing_right = cut % BINS, cut >= BINS
+    choice.bin = cut % BINS
+    choice.missing_right = cut >= BINS
     missing = sums_at(histogram, MISSING, lane)
     left = sums_at(histogram, choice.bin, lane) - missing * (cut // BINS)
     choice.gradient, choice.packed = left[0], left[1]
@@ -80,7 +80,8 @@ def _numeric_sides(
 ) -> None:
     # Cut midway through the bins that the node leaves empty, or past them all if only missing
     # values go right.
-    last, packed = choice.bin, sums_at(histogram, choice.bin, lane)[1]
+    last = choice.bin
+    packed = sums_at(histogram, choice.bin, lane)[1]
     while last + 1 < bin_count and sums_at(histogram, last + 1, lane)[1] == packed:
         last += 1
     cut = choice.bin = BINS - 1 if last + 1 == bin_count else (choice.bin + last) // 2

@@ -12,16 +12,7 @@ from ensembles.learn.ranking import MISSING
 from ensembles.learn.workspace import RANDOM, TOTAL, WEIGHT, Problem, Workspace
 from ensembles.machine.borrowing import scratch
 from ensembles.machine.compiling import Array, inlined, subroutine
-from ensembles.machine.lanes import (
-    Lanes,
-    full,
-    load,
-    maximum,
-    minimum,
-    pack,
-    store,
-    where,
-)
+from ensembles.machine.lanes import Lanes, full, load, maximum, minimum, pack, store, where
 
 LANES = 8
 MOST_ROWS, MOST_RANDOM_ROWS = 16, 128
@@ -32,7 +23,8 @@ TILE_CELLS = LANES * MOST_RANDOM_ROWS
 @inlined
 def is_screened(problem: Problem, work: Workspace) -> bool:
     """Two rows need no choice, since any feature that parts them is the best."""
-    focus, wanted = work.focus[0], problem.limits.features_per_split
+    focus = work.focus[0]
+    wanted = problem.limits.features_per_split
     most = MOST_RANDOM_ROWS if problem.search == RANDOM else min(MOST_ROWS, 3 * wanted)
     return (
         problem.is_plain
@@ -48,16 +40,20 @@ def screen(problem: Problem, work: Workspace, count: int) -> int:
 
     They are the best of the plain ones, and all that have levels or missing values.
     """
-    focus, is_worthy, tile = work.focus[0], work.is_worthy, scratch(TILE_CELLS, np.int64)
+    focus = work.focus[0]
+    is_worthy = work.is_worthy
+    tile = scratch(TILE_CELLS, np.int64)
     best, merit, judged = 0, INVALID, 0
     while judged < count and merit < focus.risk:
-        some, lanes = load(work.features, judged, LANES), min(LANES, count - judged)
+        some = load(work.features, judged, LANES)
+        lanes = min(LANES, count - judged)
         some = where(pack((0, 1, 2, 3, 4, 5, 6, 7)) < lanes, some, some[0])
         lowest, highest = _gather(problem, work, some, tile)
         gains = _best_gains(problem, work, some, tile, lowest, highest)
         for lane in range(lanes):
             is_awkward = (lowest[lane] == MISSING) | (problem.data.level_counts[some[lane]] > 0)
-            is_best, is_worthy[judged + lane] = (gains[lane] > merit) & (not is_awkward), is_awkward
+            is_best = (gains[lane] > merit) & (not is_awkward)
+            is_worthy[judged + lane] = is_awkward
             best = judged + lane if is_best else best
             merit = gains[lane] + TIE * focus.risk if is_best else merit
         judged += lanes
@@ -68,7 +64,8 @@ def screen(problem: Problem, work: Workspace, count: int) -> int:
 @inlined
 def _gather(problem: Problem, work: Workspace, some: Lanes, tile: Array) -> tuple[Lanes, Lanes]:
     focus, rows, by_row = work.focus[0], work.rows, problem.data.ranks_by_row
-    lowest, highest, start = full(NO_RANK, LANES), full(MISSING, LANES), focus.start
+    start = focus.start
+    lowest, highest = full(NO_RANK, LANES), full(MISSING, LANES)
     for position in range(focus.rows):
         row = by_row[rows[start + position]]
         ranks = pack(
@@ -87,7 +84,9 @@ def _gather(problem: Problem, work: Workspace, some: Lanes, tile: Array) -> tupl
 def _best_gains(
     problem: Problem, work: Workspace, some: Lanes, tile: Array, lowest: Lanes, highest: Lanes
 ) -> Lanes:
-    focus, row_sums, best = work.focus[0], work.row_sums, full(INVALID, LANES)
+    focus = work.focus[0]
+    row_sums = work.row_sums
+    best = full(INVALID, LANES)
     cuts, count = tile, focus.rows
     if problem.search == RANDOM:
         cuts, count = scratch(LANES, np.int64), 1

@@ -143,21 +143,26 @@ def new_rows(targets: Array, weights: Array, roles: Array, outputs: int) -> Rows
         ordered_sums=aligned_zeros((count, 2), np.int64),
     )
     rows.targets[: len(targets)] = targets
-    rows.weights[: len(targets)], rows.roles[: len(targets)] = weights, roles
+    rows.weights[: len(targets)] = weights
+    rows.roles[: len(targets)] = roles
     return rows
 
 
 def new_state(data: Binned, rows: Rows, settings: Settings, team_size: int, trees: int) -> State:
     """`trees` is the most that one list of orders will grow."""
     nodes = settings.limits.most_nodes(len(rows.targets)) + 2
-    tiles, features, bins = len(data.bins), len(data.seats), int(data.tile_bins.max())
-    jobs, shard_rows = min(2 * BATCH, nodes), -(-len(rows.block_losses) // team_size) * BLOCK_ROWS
+    tiles = len(data.bins)
+    features = len(data.seats)
+    bins = int(data.tile_bins.max())
+    jobs = min(2 * BATCH, nodes)
+    shard_rows = -(-len(rows.block_losses) // team_size) * BLOCK_ROWS
     room = POOL_BYTES // (tiles * bins * BIN_LANES * 8)
     pool = min(nodes // 4 + 1, room)
     shares = min(
         jobs // 4 + 1, len(rows.targets) // (SHARED_ROWS * team_size), room // (4 * team_size)
     )
-    logged, words = trees * nodes, 1 + (len(data.level_bins) >> LEVEL_BITS)
+    logged = trees * nodes
+    words = 1 + (len(data.level_bins) >> LEVEL_BITS)
     log = Log(
         np.empty(logged, NODE),
         np.empty(logged, SUMMARY),

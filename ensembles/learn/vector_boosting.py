@@ -39,12 +39,15 @@ class VectorBooster:
     def __init__(
         self, examples: Examples, baseline: Array, recipe: Recipe, data: Ranked, search: int
     ) -> None:
-        loss, count = recipe.loss, len(examples.targets)
+        loss = recipe.loss
+        count = len(examples.targets)
         roles = examples.is_validation * np.uint8(VALIDATION)
         self.rows = new_rows(examples.targets, examples.weights, roles, loss.outputs)
         self.rows.scores[:] = baseline[:, None]
-        self.scores, self.held = self.rows.scores[:, :count], np.flatnonzero(roles)
-        self.held_table, self.weights = examples.table[self.held], examples.weights * (roles == 0)
+        self.scores = self.rows.scores[:, :count]
+        self.held = np.flatnonzero(roles)
+        self.held_table = examples.table[self.held]
+        self.weights = examples.weights * (roles == 0)
         targets = number_targets(np.zeros((count, min(loss.outputs, MIXTURES))), "squared_error")
         self.problem = Problem(data, targets, recipe.limits, search, True)
         self.work = new_workspace(self.problem)
@@ -53,17 +56,14 @@ class VectorBooster:
 
     def trees_for(self, seeds: list[int], signals: Array) -> Trees:
         """Run a round for each seed. Told to stop, each ends at once."""
-        room, width = len(seeds) * len(self.work.nodes), len(self.scores)
-        nodes, summaries, steps = (
-            np.empty(room, NODE),
-            np.empty(room, SUMMARY),
-            np.empty((room, width)),
-        )
+        room = len(seeds) * len(self.work.nodes)
+        width = len(self.scores)
+        nodes = np.empty(room, NODE)
+        summaries = np.empty(room, SUMMARY)
+        steps = np.empty((room, width))
         work = set_to(self.work, self.weights, np.arange(self.held_table.shape[1]), signals)
-        log, roots = (
-            Log(nodes, summaries, steps, work.level_sets),
-            np.zeros(len(seeds) + 1, np.int64),
-        )
+        log = Log(nodes, summaries, steps, work.level_sets)
+        roots = np.zeros(len(seeds) + 1, np.int64)
         done = _grow_rounds(
             self.problem, work, self.rows, self.stepping, np.array(seeds), log, roots
         )
@@ -104,16 +104,15 @@ def _grow_rounds(
 
 @subroutine
 def _mix(rows: Rows, mixtures: Array, seed: int) -> None:
-    scores, weights = len(rows.scores), rows.weights
+    scores = len(rows.scores)
+    weights = rows.weights
     for mixture in range(len(mixtures)):
         amounts = mixtures[mixture]
         for row in range(len(amounts)):
             amounts[row] = 0.0
         for score in range(scores):
-            share, derivatives = (
-                uniform(-seed, mixture * scores + score) - 0.5,
-                rows.derivatives[score],
-            )
+            share = uniform(-seed, mixture * scores + score) - 0.5
+            derivatives = rows.derivatives[score]
             share = share if scores > len(mixtures) else 1.0 * (score == mixture)
             for row in range(len(amounts) if share else 0):
                 amounts[row] += share * load(derivatives, 2 * row, 1)[0]
@@ -124,10 +123,13 @@ def _mix(rows: Rows, mixtures: Array, seed: int) -> None:
 @subroutine
 def _step(work: Workspace, rows: Rows, stepping: _Stepping, node: int, steps: Array) -> None:
     """Give a leaf its steps, and add them to the scores of its rows. A branch gets zeros."""
-    order, start = work.rows, work.extents[node].start
+    order = work.rows
+    start = work.extents[node].start
     stop = start if work.nodes[node].jump else work.extents[node].stop
     for output in range(len(steps)):
-        derivatives, scores, sums = rows.derivatives[output], rows.scores[output], full(0.0, 2)
+        derivatives = rows.derivatives[output]
+        scores = rows.scores[output]
+        sums = full(0.0, 2)
         for position in range(start, stop):
             sums += load(derivatives, 2 * order[position], 2)
         newton = (0.0 - sums[0]) / (sums[1] + stepping.penalty)

@@ -91,8 +91,10 @@ class Workspace(NamedTuple):
 
 def new_workspace(problem: Problem) -> Workspace:
     outputs, rows = problem.targets.amounts.shape
-    width, levels = problem.targets.width, int(problem.data.level_counts.max())
-    nodes, positions = problem.limits.most_nodes(rows), rows + RANK_LANES
+    width = problem.targets.width
+    levels = int(problem.data.level_counts.max())
+    nodes = problem.limits.most_nodes(rows)
+    positions = rows + RANK_LANES
     cuts = max(rows if problem.search == EXACT else levels, LEAST_CUTS) + 2 * RANK_LANES
     return Workspace(
         weights=np.empty(0),

@@ -46,7 +46,8 @@ def ahead(typing_context: Any, array: types.Array, start: Any, stop: Any) -> Any
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         reader = context.make_helper(builder, kind)
         reader.data = context.make_array(array)(context, builder, arguments[0]).data
-        reader.stop, position = arguments[2], arguments[1]
+        reader.stop = arguments[2]
+        position = arguments[1]
         early = [_read(context, builder, kind, reader, position, turn) for turn in range(TURNS)]
         state = cgutils.pack_array(builder, [position, *early])
         reader.state = cgutils.alloca_once_value(builder, state)

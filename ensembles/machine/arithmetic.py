@@ -60,7 +60,8 @@ def log(values: Lanes) -> Lanes:
 @inlined
 def _polynomial(coefficients: tuple[float, ...], values: Lanes) -> Lanes:
     """Take two terms a step, which halves the chain of operations that wait on each other."""
-    squares, total = values * values, multiply_add(values, coefficients[0], coefficients[1])
+    squares = values * values
+    total = multiply_add(values, coefficients[0], coefficients[1])
     for term in range(2, len(coefficients), 2):
         pair = multiply_add(values, coefficients[term], coefficients[term + 1])
         total = multiply_add(total, squares, pair)

@@ -77,7 +77,8 @@ def aligned_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
 class _Compiling(event.Listener):
     """Say once why the first call is slow, and spare it the collector's many fruitless passes."""
 
-    is_due, was_collecting = True, False
+    is_due = True
+    was_collecting = False
 
     def on_start(self, started: event.Event) -> None:
         if _is_ours(started):

@@ -28,7 +28,8 @@ class Ruler(NamedTuple):
 
 def ruler_of(edges: Array, counts: Array) -> Ruler:
     """Take the columns' sorted edges, laid end to end, and how many each column has."""
-    room, cells = 2 * counts + 1, CELLS_PER_EDGE * counts + 1
+    room = 2 * counts + 1
+    cells = CELLS_PER_EDGE * counts + 1
     scales = np.zeros(len(counts), SCALE)
     scales["edge"], scales["cell"] = np.cumsum(room) - room, np.cumsum(cells) - cells
     scales["last_cell"], scales["stride"] = cells - 1, 1
@@ -42,17 +43,17 @@ def ruler_of(edges: Array, counts: Array) -> Ruler:
 @kernel
 def _draw_grids(scales: Array, edges: Array, grid: Array, counts: Array) -> None:
     for column in range(len(scales)):
-        scale, count = scales[column], counts[column]
+        scale = scales[column]
+        count = counts[column]
         scale.low = edges[scale.edge]
         scale.zoom = scale.last_cell / (edges[scale.edge + max(count - 1, 0)] - scale.low)
         for place in range(count):
-            borrow(grid)[
-                scale.cell
-                + _cell_of(edges[scale.edge + place], scale.low, scale.zoom, scale.last_cell)
-            ] += 1
+            own = _cell_of(edges[scale.edge + place], scale.low, scale.zoom, scale.last_cell)
+            borrow(grid)[scale.cell + own] += 1
         before = fullest = 0
         for cell in range(scale.cell, scale.cell + int(scale.last_cell) + 1):
-            fullest, before, grid[cell] = max(fullest, grid[cell]), before + grid[cell], before
+            fullest = max(fullest, grid[cell])
+            before, grid[cell] = before + grid[cell], before
         while 2 * scale.stride <= fullest:
             scale.stride *= 2
 

@@ -51,7 +51,8 @@ def finish_row(scores: Array, divisor: float, link: int) -> None:
 
 @subroutine
 def softmax(scores: Array) -> None:
-    largest, total = scores[0], 0.0
+    largest = scores[0]
+    total = 0.0
     for output in range(len(scores)):
         largest = max(largest, scores[output])
     for output in range(len(scores)):

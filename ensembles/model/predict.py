@@ -22,7 +22,9 @@ SMALL_BATCH_ROWS = 64
 SLICED_TREES = 8  # fewer do not repay binning the rows
 WALKS_BEFORE_SLICING = 2048  # walking this many rows costs about as much as deriving a slicing
 WALKED_CELLS = 1 << 16
-SECONDS_PER_WALK, SECONDS_PER_SLICED_TREE, SECONDS_PER_CELL = 2e-8, 1e-9, 1e-9
+SECONDS_PER_WALK = 2e-8
+SECONDS_PER_SLICED_TREE = 1e-9
+SECONDS_PER_CELL = 1e-9
 SECONDS_PER_PART = 0.2  # Ctrl-C waits for a part
 
 
@@ -45,7 +47,8 @@ class Model:
         link: int | None = None,
     ) -> Array:
         """Predict each row. `start`, as [row, score], replaces the baseline."""
-        start, link = self._start if start is None else start, self.link if link is None else link
+        start = self._start if start is None else start
+        link = self.link if link is None else link
         scores = np.empty((table.shape[0], output_width(link, len(self.baseline))))
         if len(scores) <= SMALL_BATCH_ROWS:
             # To copy a few rows is quicker than to check whether they need it.
@@ -78,9 +81,8 @@ class Model:
         self._batched_rows += len(scores)
         slicing = self._slicing if self._batched_rows >= WALKS_BEFORE_SLICING else None
         per_tree = SECONDS_PER_SLICED_TREE if slicing else SECONDS_PER_WALK
-        seconds = len(scores) * (
-            self.trees.tree_count * per_tree + table.shape[1] * SECONDS_PER_CELL
-        )
+        per_row = self.trees.tree_count * per_tree + table.shape[1] * SECONDS_PER_CELL
+        seconds = len(scores) * per_row
         least = max(thread_count(n_jobs, seconds), int(seconds / SECONDS_PER_PART))
         if slicing:
             rows = table.shape[0] if is_readable(table) else 4 * BLOCK_ROWS

@@ -28,7 +28,9 @@ def goes_right(node: Record, value: float, level_sets: Array) -> bool:
 
 @inlined
 def has_level(level_sets: Array, start: int, code: int) -> bool:
-    word, entry, remaining = code >> LEVEL_BITS, start + 1, level_sets[start]
+    word = code >> LEVEL_BITS
+    entry = start + 1
+    remaining = level_sets[start]
     while remaining > 1:
         half = remaining >> 1
         entry += half * (level_sets[entry + half] >> 32 <= word)
@@ -39,7 +41,8 @@ def has_level(level_sets: Array, start: int, code: int) -> bool:
 @subroutine
 def add_level(level_sets: Array, start: int, code: int) -> None:
     """Add a code to the set at `start`, whose count began at zero. Codes must not fall."""
-    word, count = code >> LEVEL_BITS, level_sets[start]
+    word = code >> LEVEL_BITS
+    count = level_sets[start]
     if count == 0 or level_sets[start + count] >> 32 != word:
         count = level_sets[start] = count + 1
         level_sets[start + count] = word << 32

@@ -25,8 +25,10 @@ from ensembles.model.routing import goes_right
 from ensembles.model.tables import Table, blocks, dense
 from ensembles.model.trees import FLAG_BITS, Trees
 
-MOST_ROWS, STACK_CELLS = 64, 1 << 20
-SECONDS_PER_POINT, SECONDS_PER_PART = 5e-10, 0.2
+MOST_ROWS = 64
+STACK_CELLS = 1 << 20
+SECONDS_PER_POINT = 5e-10
+SECONDS_PER_PART = 0.2
 # How a row stands with an edge's feature: it strayed above the edge, strays here, or follows.
 # Each is also its place among the lanes that a table has for one group of points.
 STRAYED, STRAYS, FOLLOWS, STANDINGS = 0, WIDTH, 2 * WIDTH, 3
@@ -54,13 +56,15 @@ class Shapley:
 
     def __init__(self, trees: Trees, score_count: int) -> None:
         self.features = np.flatnonzero(np.bincount(trees.features))
-        self.trees, self.depth = trees.among(self.features), int(trees.depths().max())
+        self.trees = trees.among(self.features)
+        self.depth = int(trees.depths().max())
         self.points = WIDTH * max(1, -(-min(self.depth, len(self.features)) // (2 * WIDTH)))
         self.expected = _expected_sums(trees, score_count)
 
     def values(self, table: Table, n_jobs: int | None) -> Array:
         """Return each feature's part in the sum of the trees, as [row, feature, score]."""
-        parts, stacks = np.zeros((*table.shape, len(self.expected))), 1 + self.trees.values.shape[1]
+        parts = np.zeros((*table.shape, len(self.expected)))
+        stacks = 1 + self.trees.values.shape[1]
         seconds = len(parts) * len(self.trees.nodes) * self.points * stacks * SECONDS_PER_POINT
         cells = (self.depth + 1) * self.points * stacks
         cells += WIDTH * len(self.features) * len(self.expected)
@@ -102,7 +106,8 @@ def _quadrature(count: int) -> tuple[Array, Array]:
 
 def _expected_sums(trees: Trees, score_count: int) -> Array:
     """Return the sum of the trees with no feature known: each one's mean leaf, by cover."""
-    cover, sizes = trees.summaries["cover"], np.diff(trees.roots)
+    cover = trees.summaries["cover"]
+    sizes = np.diff(trees.roots)
     shares = (trees.nodes["jump"] == 0) * cover / np.repeat(cover[trees.roots[:-1]], sizes)
     means = np.add.reduceat(trees.values * shares[:, None], trees.roots[:-1])
     scores = trees.outputs[:, None] + np.arange(means.shape[1])
@@ -113,7 +118,9 @@ def _expected_sums(trees: Trees, score_count: int) -> Array:
 def _explain(owned_trees: Trees, rows: Array, owned_stack: _Stack) -> None:
     trees, stack = borrow(owned_trees), borrow(owned_stack)
     for tree in range(len(trees.outputs)):
-        depth, stack.levels[0].node, stack.levels[0].children_seen = 0, trees.roots[tree], 0
+        depth = 0
+        stack.levels[0].node = trees.roots[tree]
+        stack.levels[0].children_seen = 0
         while depth >= 0:
             level = stack.levels[depth]
             if trees.nodes[level.node].jump and level.children_seen < 2:
@@ -128,41 +135,45 @@ def _explain(owned_trees: Trees, rows: Array, owned_stack: _Stack) -> None:
 @inlined
 def _descend(trees: Trees, stack: _Stack, rows: Array, depth: int) -> None:
     parent, level = stack.levels[depth - 1], stack.levels[depth]
-    node, side = trees.nodes[parent.node], parent.children_seen
-    level.node, level.children_seen, parent.children_seen = (
-        parent.node + node.jump + side,
-        0,
-        side + 1,
-    )
+    node = trees.nodes[parent.node]
+    side = parent.children_seen
+    level.node = parent.node + node.jump + side
+    level.children_seen = 0
+    parent.children_seen = side + 1
     feature = level.feature = node.rule >> FLAG_BITS
-    level.earlier, stack.latest[feature] = stack.latest[feature], depth
+    level.earlier = stack.latest[feature]
+    stack.latest[feature] = depth
     cover = trees.summaries[parent.node].cover
     _tabulate(stack, depth, trees.summaries[level.node].cover / cover if cover else 0.0)
     standings, earlier = stack.standings[depth], stack.standings[level.earlier]
-    level_sets, count, width = trees.level_sets, len(rows), rows.shape[1]
+    level_sets = trees.level_sets
+    count = len(rows)
+    width = rows.shape[1]
     for row in range(count):
         follows = goes_right(node, load(rows, row * width + feature, 1)[0], level_sets) == side
         standings[row] = (earlier[row] == FOLLOWS) * (STRAYS + WIDTH * follows)
-    above, products, ratios = stack.products[depth - 1], stack.products[depth], stack.ratios[depth]
+    above = stack.products[depth - 1]
+    products = stack.products[depth]
+    ratios = stack.ratios[depth]
     for point in range(0, len(stack.points), WIDTH):
         for row in range(count):
-            place, ratio = point * count + WIDTH * row, STANDINGS * point + standings[row]
+            place = point * count + WIDTH * row
+            ratio = STANDINGS * point + standings[row]
             store(products, place, load(above, place, WIDTH) * load(ratios, ratio, WIDTH))
 
 
 @inlined
 def _tabulate(stack: _Stack, depth: int, step: float) -> None:
     """Work out an edge's ratios and terms, given the share of its parent's cover that it takes."""
-    before, ratios, terms = (
-        stack.levels[stack.levels[depth].earlier].share,
-        stack.ratios[depth],
-        stack.terms[depth],
-    )
+    before = stack.levels[stack.levels[depth].earlier].share
+    ratios = stack.ratios[depth]
+    terms = stack.terms[depth]
     share = stack.levels[depth].share = before * step
     for point in range(0, len(stack.points), WIDTH):
         known, weights = load(stack.points, point, WIDTH), load(stack.weights, point, WIDTH)
         unknown = 1.0 - known
-        factor, per_earlier = unknown * share + known, 1.0 / (unknown * before + known)
+        factor = unknown * share + known
+        per_earlier = 1.0 / (unknown * before + known)
         replaced = per_earlier * (1 - before)
         store(ratios, STANDINGS * point + STRAYED, full(step, WIDTH))
         store(ratios, STANDINGS * point + STRAYS, unknown * share * per_earlier)
@@ -174,18 +185,24 @@ def _tabulate(stack: _Stack, depth: int, step: float) -> None:
 @inlined
 def _ascend(trees: Trees, stack: _Stack, depth: int, output: int) -> None:
     """Credit an edge's feature, and add the sums below the edge to its parent's."""
-    level, standings, terms = stack.levels[depth], stack.standings[depth], stack.terms[depth]
+    level = stack.levels[depth]
+    standings = stack.standings[depth]
+    terms = stack.terms[depth]
     is_leaf = trees.nodes[level.node].jump == 0
     is_first = stack.levels[depth - 1].children_seen == 1
-    stack.latest[level.feature], count = level.earlier, len(standings)
+    stack.latest[level.feature] = level.earlier
+    count = len(standings)
     for value in range(trees.values.shape[1]):
         # A leaf's sums are its products times its value.
         below = stack.products[depth] if is_leaf else stack.sums[depth, value]
         scale = trees.values[level.node, value] if is_leaf else 1.0
-        above, earned = stack.sums[depth - 1, value], stack.credits[level.feature, output + value]
+        above = stack.sums[depth - 1, value]
+        earned = stack.credits[level.feature, output + value]
         for point in range(0, len(stack.points), WIDTH):
             for row in range(count):
-                place, term = point * count + WIDTH * row, STANDINGS * point + standings[row]
-                sums, credit = load(below, place, WIDTH) * scale, load(earned, WIDTH * row, WIDTH)
+                place = point * count + WIDTH * row
+                term = STANDINGS * point + standings[row]
+                sums = load(below, place, WIDTH) * scale
+                credit = load(earned, WIDTH * row, WIDTH)
                 store(earned, WIDTH * row, multiply_add(sums, load(terms, term, WIDTH), credit))
                 store(above, place, sums if is_first else sums + load(above, place, WIDTH))

@@ -67,7 +67,9 @@ def _predict_blocks(
     link: int,
 ) -> None:
     slicing, block = borrow(owned_slicing), borrow(owned_block)
-    sums, starts, finished = block.sums, borrow(start), borrow(scores)
+    sums = block.sums
+    starts = borrow(start)
+    finished = borrow(scores)
     for first in range(0, len(scores), BLOCK_ROWS):
         count = min(BLOCK_ROWS, len(scores) - first)
         for column in range(len(slicing.features)):
@@ -90,7 +92,9 @@ def _sort_rows(
 ) -> None:
     """Make the set of rows in each bin, or for a numeric column in that bin and all above it."""
     start, stop = slicing.first_sets[column], slicing.first_sets[column + 1]
-    sets, set_bytes, rows = block.sets, block.set_bytes, full(0, WORDS)
+    sets = block.sets
+    set_bytes = block.set_bytes
+    rows = full(0, WORDS)
     values, bins = scratch(BLOCK_ROWS, np.float64), scratch(BLOCK_ROWS, np.int32)
     read_column(cells, slicing.features[column], first, count, values)
     find_bins(slicing.ruler, column, values, count, bins)
@@ -111,7 +115,8 @@ def _sort_rows(
 
 @subroutine
 def _unite(slicing: Slicing, sets: Array) -> None:
-    first, members = slicing.first_sets[len(slicing.features)], slicing.members
+    first = slicing.first_sets[len(slicing.features)]
+    members = slicing.members
     for union in range(len(slicing.first_members) - 1):
         rows = full(0, WORDS)
         for member in range(slicing.first_members[union], slicing.first_members[union + 1]):
@@ -128,14 +133,16 @@ def _add_tree(slicing: Slicing, block: _Block, tree: int, count: int) -> None:
         store(planes, WORDS * plane, full(0, WORDS))
     for index in range(start, stop):
         test = tests[index]
-        plane, passed = test.plane, load(sets, test.passed, WORDS) | load(sets, test.missing, WORDS)
+        plane = test.plane
+        passed = load(sets, test.passed, WORDS) | load(sets, test.missing, WORDS)
         rows = load(beyond, test.first, WORDS) & passed | load(beyond, test.end, WORDS)
         store(beyond, test.middle, rows)
         store(planes, plane, load(planes, plane, WORDS) ^ rows)
     for first in range(0, BYTE_PLANES << is_large, BYTE_PLANES):
         _transpose(planes, WORDS * first)
     for value in range(len(slicing.values)):
-        sums, values = block.sums[slicing.outputs[tree] + value], slicing.values[value]
+        sums = block.sums[slicing.outputs[tree] + value]
+        values = slicing.values[value]
         # With the flag constant, the common loop is compiled without the rare one's code.
         if is_large:
             _add_leaves(block.leaves, values, slicing.first_values[tree], sums, count, True)

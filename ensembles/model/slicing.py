@@ -12,7 +12,9 @@ from ensembles.model.trees import CATEGORICAL, MISSING_RIGHT, Trees
 WORDS = 8  # in a set of rows: one cache line
 
 # Past these a walk is quicker: the sets leave the cache, or most tests serve no row.
-MOST_SETS, MOST_LEAVES, MOST_MEMBERS_PER_TREE = 1 << 15, 1024, 4096
+MOST_SETS = 1 << 15
+MOST_LEAVES = 1024
+MOST_MEMBERS_PER_TREE = 4096
 
 # Each is an offset in words. A row passes if it is in the set `passed` or in the set `missing`.
 TEST = record(passed="u4", missing="u4", first="u2", middle="u2", end="u2", plane="u2")
@@ -44,7 +46,8 @@ def slicing_of(trees: Trees) -> Slicing | None:
         return None
     branches = trees.branches
     nodes = trees.nodes.take(branches)
-    has_levels, missing_right = nodes["rule"] & CATEGORICAL > 0, nodes["rule"] & MISSING_RIGHT > 0
+    has_levels = nodes["rule"] & CATEGORICAL > 0
+    missing_right = nodes["rule"] & MISSING_RIGHT > 0
     features, columns = np.unique(trees.features[branches], return_inverse=True)
     # Nodes may share a level set, which is then one union for each column that uses it.
     keys = nodes["threshold"][has_levels].astype(np.intp) * len(features) + columns[has_levels]
@@ -81,10 +84,10 @@ def _edges(columns: Array, edges: Array) -> tuple[Ruler, Array, Array]:
     order = np.argsort(edges)
     order = order[np.argsort(columns[order], kind="stable")]
     columns, edges = columns[order], edges[order]
-    is_new = np.append(True, (columns[1:] != columns[:-1]) | (edges[1:] != edges[:-1]))[
-        : len(order)
-    ]
-    counts, sets_below = np.bincount(columns[is_new]), np.empty(len(order), np.intp)
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = (columns[1:] != columns[:-1]) | (edges[1:] != edges[:-1])
+    counts = np.bincount(columns[is_new])
+    sets_below = np.empty(len(order), np.intp)
     sets_below[order] = np.cumsum(is_new) + 2 * columns + 1
     return ruler_of(edges[is_new], counts), np.cumsum(np.append(1, counts + 2)), sets_below
 
@@ -92,18 +95,19 @@ def _edges(columns: Array, edges: Array) -> tuple[Ruler, Array, Array]:
 def _number_leaves(trees: Trees, leaf_counts: Array, tests: Array) -> tuple[Array, Array]:
     """Fill in the leaves that each test spans, and return the values by Gray code."""
     room = 1 << np.frexp(leaf_counts - 1)[1].astype(np.int64)
-    first_values, (firsts, sizes) = (
-        np.cumsum(room) - room,
-        np.zeros((2, len(trees.nodes)), np.int64),
-    )
+    first_values = np.cumsum(room) - room
+    firsts, sizes = np.zeros((2, len(trees.nodes)), np.int64)
     _span_leaves(trees.nodes, firsts, sizes)
-    branches, owners = trees.branches, np.repeat(np.arange(len(room)), np.diff(trees.roots))
+    branches = trees.branches
+    owners = np.repeat(np.arange(len(room)), np.diff(trees.roots))
     left = trees.left_of(branches)
-    middles, ends = np.maximum(firsts[left], firsts[left + 1]), (firsts + sizes)[branches]
+    middles = np.maximum(firsts[left], firsts[left + 1])
+    ends = (firsts + sizes)[branches]
     tests["first"], tests["middle"] = WORDS * firsts[branches], WORDS * middles
     tests["end"] = WORDS * np.where(ends == leaf_counts[owners[branches]], leaf_counts.max(), ends)
     tests["plane"] = WORDS * np.bitwise_count((middles & -middles) - 1)
-    values, is_leaf = np.zeros((trees.values.shape[1], room.sum())), sizes == 1
+    values = np.zeros((trees.values.shape[1], room.sum()))
+    is_leaf = sizes == 1
     values[:, (first_values[owners] + (firsts ^ firsts >> 1))[is_leaf]] = trees.values[is_leaf].T
     return values, first_values
 

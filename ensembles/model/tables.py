@@ -69,8 +69,6 @@ def blocks(table: Table, at_least: int = 1, cells: int = BLOCK_CELLS, unit: int 
 def stacked(tables: list[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
-    return (
-        sparse.vstack([*map(sparse.csr_array, tables)], "csr")
-        if any(map(sparse.issparse, tables))
-        else np.vstack(tables)
-    )
+    if any(map(sparse.issparse, tables)):
+        return sparse.vstack([*map(sparse.csr_array, tables)], "csr")
+    return np.vstack(tables)

@@ -22,7 +22,6 @@ MISSING_RIGHT, CATEGORICAL, FLAG_BITS = 1, 2, 2
 # `luck` is the share of a split's gain that is put down to its column's many levels.
 SUMMARY = record(cover="f8", impurity="f8", rows="i4", luck="f4")
 
-
 SECONDS_PER_BYTE = 2e-10
 
 
@@ -63,14 +62,16 @@ class Trees(NamedTuple):
 
     def among(self, features: Array) -> "Trees":
         """Renumber the features by their places in a sorted selection that holds them all."""
-        nodes, flags = self.nodes.copy(), self.nodes["rule"] & (1 << FLAG_BITS) - 1
+        nodes = self.nodes.copy()
+        flags = self.nodes["rule"] & (1 << FLAG_BITS) - 1
         nodes["rule"] = np.searchsorted(features, self.features) << FLAG_BITS | flags
         return self._replace(nodes=nodes)
 
     def gains(self) -> Array:
         """Return the weighted impurity that each node's split removes; 0 at a leaf."""
         risks = self.summaries["cover"] * self.summaries["impurity"]
-        branches, gains = self.branches, np.zeros(len(risks))
+        branches = self.branches
+        gains = np.zeros(len(risks))
         left = self.left_of(branches)
         gains[branches] = np.maximum(risks[branches] - risks[left] - risks[left + 1], 0)
         return gains
@@ -81,17 +82,21 @@ class Trees(NamedTuple):
 
     def parents(self) -> Array:
         """Return each node's parent; -1 at a root."""
-        branches, parents = self.branches, np.full(len(self.nodes), -1)
+        branches = self.branches
+        parents = np.full(len(self.nodes), -1)
         left = self.left_of(branches)
         parents[left] = parents[left + 1] = branches
         return parents
 
     def depths(self) -> Array:
-        depths, level, depth = np.zeros(len(self.nodes), np.intp), self.roots[:-1], 0
+        depths = np.zeros(len(self.nodes), np.intp)
+        level = self.roots[:-1]
+        depth = 0
         while len(level):
             depths[level] = depth
             left = self.left_of(level[self.nodes["jump"][level] > 0])
-            level, depth = np.concatenate([left, left + 1]), depth + 1
+            level = np.concatenate([left, left + 1])
+            depth += 1
         return depths
 
 
@@ -114,7 +119,8 @@ def join(parts: list[Trees], n_jobs: int | None = 1) -> Trees:
         return parts.pop()
     sizes = np.concatenate([part.roots[1:] - part.roots[:-1] for part in parts])
     roots = np.concatenate([[0], np.cumsum(sizes)])
-    nodes, summaries = np.empty(roots[-1], NODE), np.empty(roots[-1], SUMMARY)
+    nodes = np.empty(roots[-1], NODE)
+    summaries = np.empty(roots[-1], SUMMARY)
     values = np.empty((roots[-1], parts[0].values.shape[1]))
     outputs = np.concatenate([part.outputs for part in parts])
     level_sets = np.concatenate([part.level_sets for part in parts])
@@ -125,9 +131,11 @@ def join(parts: list[Trees], n_jobs: int | None = 1) -> Trees:
     parts.clear()
 
     def copy(index: int) -> None:
-        part, (start, sets_before) = waiting.pop(index), starts[index].tolist()
+        part = waiting.pop(index)
+        start, sets_before = starts[index].tolist()
         here = slice(start, start + len(part.nodes))
-        raw(nodes[here])[:], raw(summaries[here])[:] = raw(part.nodes), raw(part.summaries)
+        raw(nodes[here])[:] = raw(part.nodes)
+        raw(summaries[here])[:] = raw(part.summaries)
         values[here] = part.values
         if len(part.level_sets):
             nodes["threshold"][here][part.nodes["rule"] & CATEGORICAL > 0] += sets_before

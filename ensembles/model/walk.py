@@ -85,22 +85,29 @@ def _add_leaves(
 ) -> None:
     # By walker, its node and where its row starts; then the walkers that have not finished.
     places, row_of = scratch(WALKERS, np.int64), scratch(WALKERS, np.int64)
-    moving, count, roots, width = scratch(WALKERS, np.int64), 0, walk.roots, walk.rows.shape[1]
+    moving = scratch(WALKERS, np.int64)
+    count = 0
+    roots = walk.roots
+    width = walk.rows.shape[1]
     for row in range(first_row, first_row + row_count):
         for tree in range(first_tree, first_tree + tree_count):
-            moving[count], places[count], row_of[count] = count, roots[tree], row * width
+            places[count] = roots[tree]
+            moving[count] = count
+            row_of[count] = row * width
             count += 1
     # Few walks end before the depth of a balanced tree of the same size.
     steps = max(math.frexp(roots[first_tree + 1] - roots[first_tree] + 0.0)[1] - 1, 1)
     while count:
-        count, steps = _advance(walk, places, row_of, moving, count, steps), STEPS_PER_CHECK
+        count = _advance(walk, places, row_of, moving, count, steps)
+        steps = STEPS_PER_CHECK
     scores, values, outputs = walk.scores, walk.values, walk.outputs
     for walker in range(row_count * tree_count):
         prefetch(values, places[walker] * values.shape[1])
     for tree in range(tree_count):
         output = outputs[first_tree + tree]
         for row in range(row_count):
-            leaf, own = values[places[row * tree_count + tree]], scores[first_row + row]
+            leaf = values[places[row * tree_count + tree]]
+            own = scores[first_row + row]
             own[output] += leaf[0]
             for value in range(1, len(leaf)):
                 own[output + value] += leaf[value]
@@ -111,7 +118,10 @@ def _advance(
     walk: _Walk, places: Array, row_of: Array, moving: Array, count: int, steps: int
 ) -> int:
     """Take some steps, and keep the walkers that still move, with no branch to mispredict."""
-    nodes, rows, level_sets, is_plain = walk.nodes, walk.rows, walk.level_sets, walk.is_plain
+    nodes = walk.nodes
+    rows = walk.rows
+    level_sets = walk.level_sets
+    is_plain = walk.is_plain
     here, row_at = scratch(WALKERS, np.int64), scratch(WALKERS, np.int64)
     for at in range(count):
         here[at], row_at[at] = places[moving[at]], row_of[moving[at]]
@@ -127,6 +137,7 @@ def _advance(
     kept = 0
     for at in range(count):
         walker, place, is_moving = moving[at], here[at], row_at[at]
-        places[walker], moving[kept] = place, walker
+        places[walker] = place
+        moving[kept] = walker
         kept += is_moving
     return kept
