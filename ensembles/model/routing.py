@@ -58,10 +58,6 @@ def members_of(level_sets: Array, starts: Array) -> tuple[Array, Array]:
     return owners[places], entries[places] >> 32 << LEVEL_BITS | bits
 
 
-def levels_in(level_sets: Array, start: int) -> list[int]:
-    return members_of(level_sets, np.array([start]))[1].tolist()
-
-
 @inlined
 def rule_for(feature: int, is_categorical: bool, missing_right: bool) -> int:
     return feature << FLAG_BITS | CATEGORICAL * is_categorical | MISSING_RIGHT * missing_right

@@ -6,13 +6,16 @@ import sys
 import threading
 import time
 import warnings
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import loky
 import psutil
+from loky.backend import get_context
+from numba.core import event
 from tqdm import tqdm
 
 from harness.measure.job import Runnable, Skipped
@@ -28,6 +31,7 @@ THREAD_VARIABLES = (
 # By default OpenBLAS's idle threads spin for tens of milliseconds, well into the next case.
 BRIEF_SPIN = {"OPENBLAS_THREAD_TIMEOUT": "20"}
 SHARED_FOLDER = "ENSEMBLES_SHARED_FOLDER"
+TICK_SECONDS = 0.1
 
 
 class Outcome(NamedTuple):
@@ -53,7 +57,19 @@ def exit_with(parent_id: int) -> None:
     os._exit(1)
 
 
-def prepare_process(parent_id: int) -> None:
+class HoldWhileCompiling(event.Listener):
+    def __init__(self, lock: Any) -> None:
+        self._lock = lock
+
+    def on_start(self, _: event.Event) -> None:
+        self._lock.acquire()
+
+    def on_end(self, _: event.Event) -> None:
+        self._lock.release()
+
+
+def prepare_process(parent_id: int, compiling: Any) -> None:
+    event.register("numba:compile", HoldWhileCompiling(compiling))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Standard output is for results only.
     warnings.simplefilter("ignore")  # Tiny training sets draw thousands of expected warnings.
@@ -100,7 +116,8 @@ class Worker:
             with warnings.catch_warnings():
                 # loky replaces a worker whose memory has grown, and says so.
                 warnings.filterwarnings("ignore", "A worker", UserWarning)
-                return self._started(job.threads).submit(attempt, job).result(timeout_seconds)
+                future = self._started(job.threads).submit(attempt, job)
+                return self._outcome(future, timeout_seconds)
         except TimeoutError:
             self.close()
             return Outcome("timeout", f"stopped after {timeout_seconds:g} s")
@@ -113,15 +130,24 @@ class Worker:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
 
+    def _outcome(self, future: Future[Outcome], seconds: float) -> Outcome:
+        """The clock stands still while Numba compiles, or a first run would lose its cases."""
+        while seconds > 0 and not wait([future], TICK_SECONDS).done:
+            if self._compiling.acquire(False):
+                self._compiling.release()
+                seconds -= TICK_SECONDS
+        return future.result(0)
+
     def _started(self, threads: int) -> loky.ProcessPoolExecutor:
         if threads != self._threads:
             self.close()  # Libraries read their thread count once, as they load.
         if self._executor is None:
             self._threads = threads
+            self._compiling = get_context().RLock()
             self._executor = loky.ProcessPoolExecutor(
                 max_workers=1,
                 initializer=prepare_process,
-                initargs=(os.getpid(),),
+                initargs=(os.getpid(), self._compiling),
                 env=dict.fromkeys(THREAD_VARIABLES, str(threads)) | self._variables,
             )
         return self._executor

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numba import njit
+from numba.core.event import trigger_event
 
 from harness.measure.job import Skipped
 from harness.results.layout import CASES, KEY, OURS, RunInfo, experiment_table
@@ -126,6 +128,9 @@ class Task:
             os._exit(3)
         if self.label == "hang":
             time.sleep(600)
+        if self.label == "compile":
+            with trigger_event("numba:compile", {"dispatcher": njit(lambda: None)}):
+                time.sleep(2)
         if self.label == "raise":
             raise ValueError('two\n"lines"')
         if self.label == "exhaust":

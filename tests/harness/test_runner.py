@@ -32,10 +32,11 @@ def test_failures_become_rows_and_only_a_crash_costs_the_worker(tmp_path):
     assert os.getpid() != process["first"] == process["second"] != process["third"]
 
 
-def test_a_job_that_overruns_is_killed():
+def test_a_job_that_overruns_is_killed_unless_it_is_compiling():
     with closing(Worker()) as worker:
         assert worker.run(Task("hang"), timeout_seconds=0.5).status == "timeout"
         assert worker.run(Task("next"), timeout_seconds=120).status == "ok"
+        assert worker.run(Task("compile"), timeout_seconds=1).status == "ok"
 
 
 def test_a_second_run_takes_only_what_is_missing_failed_or_outdated(tmp_path):
