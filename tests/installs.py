@@ -1,6 +1,6 @@
 """Install the project as a user would, and run each command: `make check-install FROM=wheel`.
 
-The environment is new, has no extras and no pins, and lies outside the clone, in a path with spaces.
+The environment is new, has no extras or pins, and lies outside the clone, in a path with spaces.
 """
 
 import argparse
