@@ -13,6 +13,9 @@ from ensembles.model.trees import MISSING_RIGHT, Trees
 
 OPERATOR_SETS = {"": 21, "ai.onnx.ml": 5}
 BRANCH_LEQ, SUM = 0, 1
+# ONNX Runtime before 1.24 takes a root for a leaf if its children have the same number, though
+# leaves and branches are counted apart. Two unused leaves keep those numbers from meeting.
+SPARE_LEAVES = 2
 
 
 class _Graph:
@@ -105,12 +108,12 @@ def _attributes(trees: Trees) -> dict[str, Any]:
     """A leaf of ONNX has one value, so a tree is repeated for each of its own."""
     is_leaf = trees.nodes["jump"] == 0
     width = trees.values.shape[1]
-    # A tree needs a branch, so a lone leaf is also one, which leads to the leaf on both sides.
+    # A tree needs a branch, so a lone leaf is also one, with a copy of the leaf on each side.
     is_branch = ~is_leaf
     is_branch[trees.roots[:-1]] = True
     branches = np.flatnonzero(is_branch)
     branch_ids = is_branch.cumsum() - 1
-    leaf_ids = is_leaf.cumsum() - 1
+    leaves = np.repeat(np.arange(len(is_leaf)), is_leaf * (1 + is_branch))
     nodes = trees.nodes[branches]
     copies = np.arange(width)[:, None]
 
@@ -121,16 +124,18 @@ def _attributes(trees: Trees) -> dict[str, Any]:
         "tree_roots": branch_ids[trees.roots[:-1]] + copies * len(branches),
         "nodes_featureids": trees.features[branches],
         "nodes_missing_value_tracks_true": (nodes["rule"] & MISSING_RIGHT == 0).astype(int),
-        "leaf_targetids": np.repeat(trees.outputs, np.diff(trees.roots))[is_leaf] + copies,
     }
     left = trees.left_of(branches)
-    for side, child in (("true", left), ("false", left + ~is_leaf[branches])):
-        as_leaf = leaf_ids[child] + copies * is_leaf.sum()
+    is_lone = is_leaf[branches]
+    for side, child, copy in (("true", left, 0), ("false", left + ~is_lone, is_lone)):
+        as_leaf = SPARE_LEAVES + np.searchsorted(leaves, child) + copy + copies * len(leaves)
         as_branch = branch_ids[child] + copies * len(branches)
         attributes[f"nodes_{side}leafs"] = is_leaf[child].astype(int)
         attributes[f"nodes_{side}nodeids"] = np.where(is_leaf[child], as_leaf, as_branch)
+    targets = np.repeat(trees.outputs, np.diff(trees.roots))[leaves] + copies
     return {name: each(values).tolist() for name, values in attributes.items()} | {
         "nodes_modes": np.full(width * len(branches), BRANCH_LEQ, np.uint8),
         "nodes_splits": each(nodes["threshold"]),
-        "leaf_weights": trees.values[is_leaf].T.ravel(),
+        "leaf_targetids": np.pad(targets.ravel(), (SPARE_LEAVES, 0)).tolist(),
+        "leaf_weights": np.pad(trees.values[leaves].T.ravel(), (SPARE_LEAVES, 0)),
     }

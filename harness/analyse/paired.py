@@ -26,7 +26,7 @@ LEAST_LOSS = 1e-9  # A perfect score has no logarithm.
 
 
 def log_of_loss(losses: pd.Series) -> pd.Series:
-    return np.log(losses.clip(lower=LEAST_LOSS))
+    return np.log(np.maximum(losses, LEAST_LOSS))
 
 
 class Scores(NamedTuple):

@@ -20,6 +20,9 @@ def check(model, X):
     [splits] = [
         onnx.numpy_helper.to_array(it.t) for it in trees.attribute if it.name == "nodes_splits"
     ]
+    lists = {it.name: np.array(it.ints) for it in trees.attribute}
+    sides = (lists[f"nodes_{side}nodeids"][lists["tree_roots"]] for side in ("true", "false"))
+    assert np.not_equal(*sides).all()  # or older runtimes take the root for a leaf
     edges = np.concatenate([splits, np.nextafter(splits, np.inf), [np.nan, np.inf, -np.inf] * 9])
     rows = np.vstack([X, np.random.default_rng(0).choice(edges, (2000, X.shape[1]))])
     *labels, found = onnxruntime.InferenceSession(exported.SerializeToString()).run(
