@@ -1,5 +1,6 @@
 """What a column holds, and the recipe that reads the same column from other rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -12,11 +13,11 @@ from harness.errors import InputError
 from harness.intake.dates import SERIAL, DateStyle, date_parts, learn_dates
 from harness.intake.labels import (
     Cells,
-    folded,
+    distinct,
+    label_key,
     learn_labels,
     listed,
     name_words,
-    read_labels,
     sample_of,
     strays_of,
 )
@@ -44,12 +45,21 @@ class Reading:
     parts: tuple[str, ...] = ()
 
     @cached_property
+    def key(self) -> Callable[[str], str]:
+        return label_key(self.levels)
+
+    @cached_property
     def codes(self) -> dict[str, int]:
-        return {folded(level): code for code, level in enumerate(self.levels)}
+        return {self.key(level): code for code, level in enumerate(self.levels)}
+
+    def code(self, label: str) -> float:
+        """A label that training never saw is missing."""
+        return self.codes.get(self.key(label), np.nan)
 
     def values(self, cells: Cells) -> NDArray:
         if self.style is None:
-            return read_labels(cells, self.codes)
+            texts, places = distinct(cells)
+            return np.array([*map(self.code, texts)], float)[places]
         values = self.style.read(cells)
         return np.where(values == self.sentinel, np.nan, values)
 

@@ -134,7 +134,7 @@ def value_of(cell: Any, reading: Reading) -> float:
     if cell is None:
         return math.nan
     if reading.style is None:
-        return reading.codes.get(folded(cell_text(cell)), math.nan)
+        return reading.code(cell_text(cell))
     is_number = reading.kind == "numeric" and isinstance(cell, (float, int, Real, Decimal))
     value = float(cell) if is_number else reading.style.value(cell_text(cell))
     return value if math.isfinite(value) else math.nan

@@ -4,7 +4,7 @@ import datetime as dt
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +21,7 @@ MISSING = frozenset({"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>",
 NO_VALUE = MISSING | {"none", "nil", "missing", ".", "-", "--", "–", "—", "inf", "-inf"}
 INVISIBLE = dict.fromkeys(map(ord, "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"))
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+GENOTYPE = re.compile(r"(([a-z])\2)+")
 
 
 def cell_text(cell: object) -> str:
@@ -37,6 +38,12 @@ def folded(text: str) -> str:
     """What is left of a label once case, spacing and the style of apostrophe are set aside."""
     text = tidy(text).casefold().replace("’", "'")
     return whole[1] if (whole := WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def label_key(texts: Iterable[str]) -> Callable[[str], str]:
+    """What tells a column's labels apart. In genotypes such as AA, Aa and aa, only case does."""
+    labels = set(map(folded, texts)) - MISSING
+    return tidy if len(labels) == 1 and GENOTYPE.fullmatch(labels.pop()) else folded
 
 
 def name_words(name: str) -> list[str]:
@@ -97,19 +104,13 @@ def sample_of(cells: Cells, size: int = 300) -> list[str]:
 def learn_labels(cells: Cells) -> tuple[tuple[str, ...], NDArray]:
     """The levels, each in its commonest spelling, and every row's level number or NaN."""
     texts, places = distinct(cells)
-    keys = [folded(text) for text in texts]
+    keys = list(map(label_key(texts), texts))
     rarest_first = np.argsort(np.bincount(places), kind="stable")
-    spellings = {keys[at]: texts[at] for at in rarest_first if keys[at] not in MISSING}
+    spellings = {keys[at]: texts[at] for at in rarest_first if keys[at].lower() not in MISSING}
     # Sorted, so that the order of the rows cannot change the numbering.
     codes = {key: code for code, key in enumerate(sorted(spellings))}
     levels = tuple(tidy(spellings[key]) for key in codes)
     return levels, np.array([codes.get(key, np.nan) for key in keys], float)[places]
-
-
-def read_labels(cells: Cells, codes: Mapping[str, int]) -> NDArray:
-    """A label whose folded form has no code is missing."""
-    texts, places = distinct(cells)
-    return np.array([codes.get(folded(text), np.nan) for text in texts], float)[places]
 
 
 def strays_of(cells: Cells, values: NDArray) -> list[str]:

@@ -76,6 +76,8 @@ def plain_type(cells: Cells) -> Cells:
 
 
 def from_series(series: pd.Series) -> Cells:
+    if pd.api.types.is_complex_dtype(series):
+        raise InputError(f"column {series.name!r} holds complex numbers. Give each part a column.")
     if series.dtype == object and pd.api.types.infer_dtype(series) in FRACTIONS:
         series = pd.to_numeric(series)
     elif series.dtype == object or isinstance(series.dtype, pd.PeriodDtype | pd.SparseDtype):

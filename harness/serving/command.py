@@ -17,6 +17,7 @@ from pyarrow import csv
 from harness.errors import InputError
 from harness.intake.encoding import encode_sheet
 from harness.intake.files import Request, read_file
+from harness.intake.labels import folded
 from harness.intake.sheet import Sheet
 from harness.serving.predictor import Predictor, load
 
@@ -30,7 +31,7 @@ def predict(
         raise InputError(f"the predictions would replace {out}. Choose another --out.")
     predictor = load(model, warm_up=False)
     gc.freeze()  # Or millions of short-lived rows make the collector walk every import.
-    labels = {label for reading in predictor.columns.values() for label in reading.codes}
+    labels = {folded(level) for reading in predictor.columns.values() for level in reading.levels}
     request = Request([*predictor.columns], sheet, encoding, in_batches=True, labels=labels)
     sheets = read_file(table, request)
     try:

@@ -154,3 +154,16 @@ def test_new_rows_are_read_as_the_old_were():
 def test_choices_that_cannot_work_are_refused(choices, message):
     with pytest.raises(InputError, match=message):
         prepare(customers(), "Churn", **choices)
+
+
+def test_case_tells_genotypes_apart_and_no_other_labels():
+    frame = numbers().assign(gene=["AA", "Aa", "aa", "NA"] * 100, country=["NZ", "nz"] * 200)
+    data = prepare(frame, "y")
+    assert dropped(data) == {"country"}
+    codes = np.sort(column_of(data, "gene"))
+    np.testing.assert_array_equal(codes, np.repeat([0, 1, 2, np.nan], 100))
+
+
+def test_complex_numbers_are_refused_by_name():
+    with pytest.raises(InputError, match="'wave' holds complex numbers"):
+        prepare(numbers().assign(wave=1j), "y")

@@ -307,3 +307,9 @@ def test_after_the_manuals_start_no_request_waits_for_a_kernel(path, start):
     source = {"PYTHONPATH": str(Path(harness.__file__).parents[1])}
     command = [sys.executable, "-c", SERVICE.format(start=start), path, rows]
     subprocess.run(command, check=True, env=os.environ | source)
+
+
+def test_new_genotypes_keep_their_case():
+    readings = {"gene": Reading("categorical", "", levels=("AA", "Aa", "aa"))}
+    assert_array_equal(encode_frame(readings, pd.DataFrame({"gene": ["aa", " Aa"]})), [[2], [1]])
+    assert_array_equal(encode_record(readings, {"gene": "Aa"}), [[1]])
