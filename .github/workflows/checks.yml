@@ -22,6 +22,7 @@ jobs:
         with: {persist-credentials: false}
       - uses: ./.github/actions/python
       - run: make lint
+      - run: make check-install
 
   test:
     strategy:
