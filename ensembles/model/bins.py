@@ -13,6 +13,7 @@ from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, inlined, kernel, record, subroutine
 
 BINS = 256  # as many as a byte can number
+MOST_EDGES = 2**16 - 1  # in a column, since the grid counts them in two bytes
 CELLS_PER_EDGE = 6
 BLOCK_ROWS = 512  # the most that are binned at once
 

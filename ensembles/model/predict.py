@@ -80,6 +80,7 @@ class Model:
     ) -> None:
         self._batched_rows += len(scores)
         slicing = self._slicing if self._batched_rows >= WALKS_BEFORE_SLICING else None
+        slicing = slicing if slicing and slicing.repays(len(scores)) else None
         per_tree = SECONDS_PER_SLICED_TREE if slicing else SECONDS_PER_WALK
         per_row = self.trees.tree_count * per_tree + table.shape[1] * SECONDS_PER_CELL
         seconds = len(scores) * per_row

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.machine.compiling import Array, kernel, record
-from ensembles.model.bins import Ruler, ruler_of
+from ensembles.model.bins import MOST_EDGES, Ruler, ruler_of
 from ensembles.model.routing import members_of
 from ensembles.model.trees import CATEGORICAL, MISSING_RIGHT, Trees
 
 WORDS = 8  # in a set of rows: one cache line
 
 # Past these a walk is quicker: the sets leave the cache, or most tests serve no row.
-MOST_SETS = 1 << 15
+MOST_SETS = 1 << 18
 MOST_LEAVES = 1024
 MOST_MEMBERS_PER_TREE = 4096
 
@@ -37,6 +37,10 @@ class Slicing(NamedTuple):
     @property
     def set_count(self) -> int:
         return int(self.first_sets[-1]) + len(self.first_members) - 1
+
+    def repays(self, rows: int) -> bool:
+        """A block makes every set however few its rows, and two sets cost about one walk."""
+        return 2 * rows * len(self.outputs) >= self.set_count
 
 
 def slicing_of(trees: Trees) -> Slicing | None:
@@ -63,6 +67,8 @@ def slicing_of(trees: Trees) -> Slicing | None:
         np.concatenate([nodes["threshold"][~has_levels], codes, codes - 1]),
     )
     if first_sets[-1] > MOST_SETS or len(codes) > MOST_MEMBERS_PER_TREE * trees.tree_count:
+        return None
+    if np.diff(first_sets).max(initial=0) > MOST_EDGES:
         return None
     numeric, members, _ = np.split(sets_below, np.cumsum([(~has_levels).sum(), len(codes)]))
     is_categorical = np.bincount(columns, has_levels, len(features)) > 0

@@ -98,3 +98,9 @@ def test_autoboost(benchmark):
     X, y = DATA["Classifier"]
     model = ensembles.AutoBoostClassifier(random_state=0, n_jobs=1)
     assert benchmark(model.fit, X[:300], y[:300]).score(X, y) > 0.8
+
+
+def test_batch_with_many_thresholds(benchmark):
+    X, y = DATA["Regressor"]
+    model = ensembles.ExtraTreesRegressor(200, random_state=0, n_jobs=1).fit(X[:250], y[:250])
+    assert np.corrcoef(benchmark(model.predict, X), y)[0, 1] > 0.8

@@ -90,3 +90,13 @@ def test_what_prediction_derives_is_not_pickled():
     before = pickle.dumps(model)
     model.predict(X)
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize(("trees", "is_sliced"), [(100, True), (120, False)])
+def test_a_column_with_more_thresholds_than_two_bytes_count_is_walked(trees, is_sliced):
+    X = np.random.default_rng(0).random((2_700, 1))
+    alternating = X[:600, 0].argsort().argsort() % 2
+    forest = ExtraTreesClassifier(trees, random_state=0).fit(X[:600], alternating)
+    walked = np.vstack([forest.predict_proba(rows) for rows in np.split(X, 54)])
+    assert_array_equal(forest.predict_proba(X), walked)
+    assert (forest._model._slicing is not None) == is_sliced
