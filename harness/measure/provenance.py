@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self
 import cpuinfo
 import loky
 import psutil
+from llvmlite import binding as llvm
 
 from harness.results.layout import RunInfo, machine_name
 
@@ -101,8 +102,10 @@ class Host(NamedTuple):
 
 @cache
 def this_host() -> Host:
+    brand = cpuinfo.get_cpu_info().get("brand_raw", platform.machine())
     machine = {
-        "cpu": cpuinfo.get_cpu_info().get("brand_raw", platform.machine()),
+        # Clouds give one brand, such as "AMD EPYC", to generations that differ twofold in speed.
+        "cpu": f"{brand} {llvm.get_host_cpu_name()}",
         "cores": usable_cores(),
         "memory_gib": round(psutil.virtual_memory().total / 2**30),
         "system": f"{platform.system()} {platform.machine()}",

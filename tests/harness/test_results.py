@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness.errors import InputError
+from harness.measure.provenance import this_host
 from harness.present.report import view_of
 from harness.results.layout import CASES, INFO, REPORT, machine_name
 from harness.results.reading import Run
@@ -41,6 +42,13 @@ def test_times_from_unlike_machines_never_reach_one_chart(tmp_path):
     assert "Slow CPU" in view.source
     assert "2 cases from another kind of machine" in view.caveats[-1]
     assert (tmp_path / CASES).read_text().count("Test CPU") == 2
+
+
+def test_two_generations_under_one_brand_are_unlike_machines(monkeypatch):
+    monkeypatch.setattr("cpuinfo.get_cpu_info", lambda: {"brand_raw": "AMD EPYC"})
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", ["znver3", "znver5"].pop)
+    names = {this_host.__wrapped__().machine["cpu"] for _ in range(2)}
+    assert names == {"AMD EPYC znver3", "AMD EPYC znver5"}
 
 
 def test_a_case_that_is_no_longer_planned_is_dropped(folder):

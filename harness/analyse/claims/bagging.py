@@ -135,7 +135,7 @@ def out_of_bag(table: DataFrame) -> Finding:
         "With 200 or more distinct rows and 100 trees it is within "
         f"{excess[is_plain].abs().max():.1f} points of the test error. It is off by "
         f"{excess[is_tiny].mean():+.1f} points on 10 or 20 rows split evenly between two classes, "
-        f"by {excess[table.trees == 10].mean():+.1f} with 10 trees, and by "
+        f"by up to {excess[table.trees == 10].max():+.1f} with 10 trees, and by "
         f"{excess[table.copies == 2].mean():+.1f} when each row appears twice.",
         is_fair.all(),
         {"there are hundreds of independent rows, and enough trees": usually(is_fair[is_plain])},
