@@ -13,7 +13,7 @@ on:
         default: full
 
 env:
-  # The README quotes the other two, so they are recorded only on request.
+  # The README quotes the times of the other two, so they are recorded only on request.
   SUITE: ${{ inputs.suite || 'full' }}
 
 permissions: {}
