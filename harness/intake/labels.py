@@ -42,8 +42,10 @@ def folded(text: str) -> str:
 
 def label_key(texts: Iterable[str]) -> Callable[[str], str]:
     """What tells a column's labels apart. In genotypes such as AA, Aa and aa, only case does."""
-    labels = set(map(folded, texts)) - MISSING
-    return tidy if len(labels) == 1 and GENOTYPE.fullmatch(labels.pop()) else folded
+    labels = (label for label in map(folded, texts) if label not in MISSING)
+    first = next(labels, "")
+    are_genotypes = GENOTYPE.fullmatch(first) and all(label == first for label in labels)
+    return tidy if are_genotypes else folded
 
 
 def name_words(name: str) -> list[str]:
