@@ -1,9 +1,7 @@
 """`save` and `load`."""
 
 import os
-import shutil
 import struct
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -13,6 +11,7 @@ from typing import Any
 from ensembles.estimators.base import Estimator
 from ensembles.io.archive import read_archive, require, write_archive
 from ensembles.io.document import read_document, write_document
+from ensembles.io.replacing import replacing
 
 # What zipfile, json and NumPy raise when a part is missing or is not what it should be.
 DAMAGE = (
@@ -39,21 +38,14 @@ def save(model: Any, path: str | os.PathLike, *, classes: Sequence[type] = ()) -
     if isinstance(model, Estimator):
         model._require_fit()
     document, blocks = write_document(model, classes)
-    target = Path(path).resolve()
+    target = Path(path)
     require(
         target.is_file() or not target.exists(), f"{path} is not a file, so it is not replaced."
     )
-    target.parent.stat()  # so that an error names the missing folder, and not the draft
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".saving-") as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as file:
-            write_archive(file, document, blocks)
-            file.flush()
-            os.fsync(file.fileno())
-        load(draft, classes=classes)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    with replacing(target) as draft:
+        write_archive(draft, document, blocks)
+        draft.flush()
+        load(draft.name, classes=classes)
 
 
 def load(path: str | os.PathLike, *, classes: Sequence[type] = ()) -> Any:

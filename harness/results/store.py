@@ -8,7 +8,6 @@ import csv
 import io
 import json
 import math
-import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
@@ -17,6 +16,7 @@ from pathlib import Path
 import filelock
 import pandas as pd
 
+from ensembles.io.replacing import replacing
 from harness.errors import InputError
 from harness.results.layout import (
     CASES,
@@ -103,16 +103,9 @@ class Store:
 
     def write(self, name: str, text: str) -> None:
         path = self.folder / name
-        draft = self.folder / ".ensembles.draft"
         path.parent.mkdir(exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path) as draft:
+            draft.write(text.encode())
 
     def _read(self, table: str) -> pd.DataFrame:
         if table == CASES:

@@ -1,11 +1,8 @@
 """`ensembles predict`: a table in, one line of CSV out for each of its rows."""
 
 import gc
-import os
 import re
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +11,7 @@ from typing import IO, Any
 import pyarrow as pa
 from pyarrow import csv
 
+from ensembles.io.replacing import replacing
 from harness.errors import InputError
 from harness.intake.encoding import encode_sheet
 from harness.intake.files import Request, read_file
@@ -72,11 +70,5 @@ def destination(out: Path | None) -> Iterator[IO[bytes]]:
         with out.open("wb") as file:
             yield file
     else:
-        out = out.resolve()
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".predicting-") as folder:
-            with (draft := Path(folder, out.name)).open("wb") as file:
-                yield file
-                os.fsync(file.fileno())
-            if out.exists():
-                shutil.copymode(out, draft)
-            draft.replace(out)
+        with replacing(out) as file:
+            yield file
