@@ -9,6 +9,7 @@ import hashlib
 import math
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +19,7 @@ from numba.core import event
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import DTypeLike, NDArray
 
+from ensembles.machine.caching import ForgivingCache
 from ensembles.machine.deferring import Deferring
 
 Array = NDArray[Any]
@@ -30,7 +32,7 @@ IS_INTERPRETED = bool(vars(config)["DISABLE_JIT"])
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
 _SOURCES = sorted(
-    path for part in ("machine", "model", "learn") for path in (_PACKAGE / part).glob("*.py")
+    path for part in ("machine", "model", "learn") for path in (_PACKAGE / part).rglob("*.py")
 )
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
@@ -40,10 +42,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba watches only a function's own file, and would miss an edit to something that it calls.
     # The qualified name is part of the cache's key.
     function.__qualname__ += f"_{_DIGEST}"
-    try:
-        return njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:  # there is nowhere to write a cache
-        return njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # there is nowhere to write a cache
+        compiled._cache = ForgivingCache(function)
+    return compiled
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:

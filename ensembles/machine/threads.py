@@ -4,7 +4,6 @@ No pool outlives a call, so concurrent calls and forked children have nothing to
 """
 
 import functools
-import os
 import sys
 import threading
 import time
@@ -17,6 +16,7 @@ import numpy as np
 from numba import types
 
 from ensembles.machine.compiling import IS_INTERPRETED, Array, aligned_zeros, primitive, subroutine
+from ensembles.machine.cores import fair_share
 from ensembles.machine.lanes import element_address
 
 Result = TypeVar("Result")
@@ -36,9 +36,7 @@ def thread_count(n_jobs: int | None, seconds: float) -> int:
         return 1
     cores = usable_cores()
     if n_jobs is None:
-        # This is how joblib tells each of its workers its share of the machine.
-        share = os.environ.get("OMP_NUM_THREADS", "")
-        n_jobs = int(share) if share.isdigit() else cores
+        n_jobs = fair_share(cores)
     return max(1, min(useful, cores, n_jobs if n_jobs >= 0 else cores + 1 + n_jobs))
 
 
@@ -63,10 +61,14 @@ def in_parallel(
         return [work(index) for index in range(count)]
     stop = new_signals() if signals is None else signals
     results: list[Any] = [None] * count
-    indices = iter(range(count))
+    indices, taking = iter(range(count)), threading.Lock()
+
+    def take() -> int | None:
+        with taking:  # with no GIL, an iterator can give two threads the same index
+            return next(indices, None)
 
     def drain() -> None:
-        while not stop[STOP] and (index := next(indices, None)) is not None:
+        while not stop[STOP] and (index := take()) is not None:
             results[index] = work(index)
 
     # For long work the calling thread only waits, since Ctrl-C cannot reach it in a kernel.
