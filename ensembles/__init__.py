@@ -24,6 +24,7 @@ from ensembles.estimators.voting import VotingClassifier, VotingRegressor
 from ensembles.explain.text import export_text
 from ensembles.io.onnx import to_onnx
 from ensembles.io.saving import load, save
+from ensembles.learn.copies import copy_groups
 
 __all__ = [
     "AdaBoostClassifier",
@@ -48,6 +49,7 @@ __all__ = [
     "VotingClassifier",
     "VotingRegressor",
     "bias_variance",
+    "copy_groups",
     "export_text",
     "load",
     "save",

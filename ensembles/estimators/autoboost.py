@@ -16,7 +16,7 @@ from ensembles.estimators.quantiles import QuantileRegressor
 from ensembles.estimators.shaping import importances
 from ensembles.estimators.targets import read_ranks
 from ensembles.learn.boosting import Examples
-from ensembles.learn.copies import copy_groups
+from ensembles.learn.copies import common_copies
 from ensembles.learn.cross_boosting import Boosted, Task, boost_all_rows, cross_boost
 from ensembles.learn.derivatives import GIVEN, POISSON
 from ensembles.learn.folds import Fold, dealt_folds, latest_fold, with_known_classes
@@ -84,7 +84,7 @@ class AutoBoost(Estimator):
         if groups is not None:
             groups = read_ranks(groups, sample.is_kept, "groups")
         elif times is None:
-            groups = copy_groups(sample.table, sample.targets[:, 0])
+            groups = common_copies(sample.table, sample.targets[:, 0])
         folds = self._folds(sample, lineup, groups, times, fold_seed)
         rows = np.concatenate([fold.judges for fold in folds])
         judge = Judge(task.loss, task.examples, rows)

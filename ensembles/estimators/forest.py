@@ -23,7 +23,7 @@ from ensembles.estimators.tree import (
     DecisionTreeRegressor,
     tree_like,
 )
-from ensembles.learn.copies import copy_groups
+from ensembles.learn.copies import common_copies
 from ensembles.learn.folds import dealt_folds
 from ensembles.learn.workspace import COARSE, RANDOM
 from ensembles.machine.compiling import Array
@@ -63,7 +63,7 @@ class Forest(Averaging, TreeModel):
         self._model = self._mean_of(self._grow(old, problem, seeds, draw))
         self._score_trees_out_of_bag(X, sample)
         if isinstance(self, ForestRegressor) and self.quantiles:
-            copies = copy_groups(sample.table, sample.targets[:, 0])
+            copies = common_copies(sample.table, sample.targets[:, 0])
             self._learn_spread(sample, self._held_out_predictions(X, sample, copies), copies)
         return self
 

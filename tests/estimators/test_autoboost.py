@@ -81,11 +81,11 @@ def test_groups_stop_it_learning_their_identities():
     generator = np.random.default_rng(0)
     groups = np.arange(60).repeat(10)
     X, y = generator.normal(size=(60, 5))[groups], generator.normal(size=60)[groups]
-    X += generator.normal(scale=1e-3, size=X.shape)  # exact copies would be found unasked
+    X += generator.normal(scale=0.1, size=X.shape)  # closer copies would be found unasked
     naive, told = (
         AutoBoostRegressor(random_state=0).fit(X, y, groups=it) for it in (None, groups.astype(str))
     )
-    assert naive.validation_score_ < 0.1 * y.var() < 0.8 * y.var() < told.validation_score_
+    assert naive.validation_score_ < 0.2 * y.var() < 0.8 * y.var() < told.validation_score_
 
 
 def test_times_judge_by_the_end_and_then_learn_it_too():

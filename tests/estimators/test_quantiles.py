@@ -51,11 +51,14 @@ def test_counts_are_not_bounded_below_zero():
 
 
 @each(BOUNDED)
-def test_copied_rows_do_not_narrow_the_intervals(kind):
+@pytest.mark.parametrize("batches", [1, 3])
+def test_copied_rows_do_not_narrow_the_intervals(kind, batches):
     generator = np.random.default_rng(0)
     X = generator.random((4000, 4))
     y = 5 * X[:, 0] + generator.normal(size=len(X))
     copied = generator.permutation(np.tile(np.arange(600), 3))
-    model = kind(quantiles=True, random_state=0).fit(X[copied], y[copied])
+    table = X[copied]
+    table[:, 3], X[:, 3] = np.arange(len(table)) % batches, 0
+    model = kind(quantiles=True, random_state=0).fit(table, y[copied])
     low, high = model.predict_quantiles(X[600:], [0.05, 0.95]).T
     assert np.mean((low <= y[600:]) & (y[600:] <= high)) == pytest.approx(0.9, abs=0.04)
