@@ -5,16 +5,21 @@ model look like the slow one.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from threadpoolctl import ThreadpoolController
 
 from harness.models.wrapper import Wrapper
 
 MOST_LEVELS = 50
+MOST_NEWTON_COLUMNS = 200
+
+thread_pools = cache(ThreadpoolController)  # Finding them takes longer than a small fit.
 
 
 def softmax(scores: NDArray) -> NDArray:
@@ -35,7 +40,14 @@ class Logistic(ClassifierMixin, BaseEstimator):
     def fit(self, X: NDArray, y: NDArray) -> Self:
         # Shrinking the columns equals raising the penalty, whose name differs between releases.
         shrink = self.penalty**-0.5
-        model = LogisticRegression(max_iter=300).fit(X * shrink, y)
+        # Under a weak penalty L-BFGS needs hundreds of steps, where Newton's method needs ten.
+        is_narrow = X.shape[1] <= MOST_NEWTON_COLUMNS and len(np.unique(y)) == 2
+        model = LogisticRegression(
+            solver="newton-cholesky" if is_narrow else "lbfgs", max_iter=3000
+        )
+        # Threads change the order of sums, and with it the point at which a solver stops.
+        with thread_pools().limit(limits=1, user_api="blas"):
+            model.fit(X * shrink, y)
         self.classes_ = model.classes_
         to_columns = (
             np.array([[-0.5, 0.5]]) if len(self.classes_) == 2 else np.eye(len(model.coef_))

@@ -1,6 +1,7 @@
 """`compare --save`: fit the recommended contender to every row, and store it."""
 
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,9 @@ def check_savable(contender: Contender, data: Prepared, path: Path) -> None:
 
 
 def refit_and_save(contender: Contender, data: Prepared, path: Path) -> None:
-    model = built(contender, data).fit(data.X, data.y)
+    # As in the worker, where the model earned its place with the same warnings hidden.
+    with warnings.catch_warnings(action="ignore"):
+        model = built(contender, data).fit(data.X, data.y)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         store(contender, model, data, path)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from harness.data import SOURCES, Dataset
 from harness.measure.case import Case
@@ -40,15 +41,30 @@ def test_a_class_that_training_lacked_gets_no_probability():
     assert for_all_classes(np.array([0.25]), np.array([0, 2]), 3).tolist() == [[0.75, 0, 0.25]]
 
 
-@pytest.mark.parametrize("dataset", ["sonar", "glass"])
-def test_the_lean_logistic_model_predicts_as_scikit_learns(dataset):
+@pytest.mark.parametrize(("dataset", "solver"), [("sonar", "newton-cholesky"), ("glass", "lbfgs")])
+def test_the_lean_logistic_model_predicts_as_scikit_learns(dataset, solver):
     data = SOURCES[dataset].load()
     X = (data.X - data.X.mean(axis=0)) / data.X.std(axis=0)
-    expected = LogisticRegression(max_iter=300).fit(X, data.y).predict_proba(X)
+    expected = LogisticRegression(solver=solver, max_iter=300).fit(X, data.y).predict_proba(X)
     np.testing.assert_allclose(Logistic().fit(X, data.y).predict_proba(X), expected, atol=1e-9)
     # A tenth of the penalty weighs the rows as ten copies of each would.
     copies = LogisticRegression(max_iter=999).fit(X, data.y, np.full(len(X), 10)).predict_proba(X)
     np.testing.assert_allclose(Logistic(0.1).fit(X, data.y).predict_proba(X), copies, atol=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("dataset", "rows"), [("magic", 10_000), ("spambase", 1_000), ("vehicle", 800)]
+)
+def test_weakly_penalised_splines_converge_to_one_answer_on_any_number_of_threads(dataset, rows):
+    data = SOURCES[dataset].load()
+    data = data.take(np.random.default_rng(0).permutation(len(data))[:rows])
+    weights = set()
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            model = Encoded(Logistic(0.01), knots=6).fit(data.X, data.y)
+        weights.add(model.fitted_.weights_.tobytes())
+    assert len(weights) == 1
 
 
 def test_encoding_takes_gaps_constants_and_unseen_levels():
