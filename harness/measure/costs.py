@@ -42,7 +42,8 @@ def measure_fit(fit: Callable[[], Any]) -> tuple[Any, FitCosts]:
         start = time.perf_counter()
         model = fit()
         seconds = time.perf_counter() - start
-        cpu_seconds = time.process_time() - cpu_start
+        # Windows' CPU clock ticks every 15.6 ms, and can miss a short fit altogether.
+        cpu_seconds = time.process_time() - cpu_start or seconds
     finally:
         finished.set()
         sampler.join()

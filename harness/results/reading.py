@@ -27,6 +27,8 @@ from harness.results.layout import (
 )
 from harness.results.study import SUITE
 
+HALF_A_TICK = 1 / 128  # Of Windows' CPU clock, in seconds.
+
 
 def command(folder: Path, suite: str) -> str:
     place = f'"{folder}"' if " " in str(folder) else folder
@@ -154,7 +156,8 @@ class Run:
                 f"{self.folder / experiment_table(name)} records a failure ({rows.reason[0]}). "
                 f"{self.command} tries again."
             )
-        return rows.drop(columns=[*BOOKKEEPING, *ORIGIN])
+        # Release 0.1.0 recorded zero for a fit between two ticks, and times are compared as ratios.
+        return rows.drop(columns=[*BOOKKEEPING, *ORIGIN]).replace({"cpu_seconds": 0}, HALF_A_TICK)
 
     def _experiment(self, name: str) -> pd.DataFrame:
         return read_experiment(self.folder, self.info.suite, experiment_table(name))

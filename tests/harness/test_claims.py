@@ -4,6 +4,7 @@ The recorded tables give the shape. One set of edits makes them bear a claim out
 measured, and one edit more must overturn it.
 """
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -153,3 +154,12 @@ def test_the_report_and_the_terminal_give_each_verdict(run):
     finding = view.rulings[CLAIMS[5]]
     assert finding.evidence in render_report(view)
     assert f"{CLAIMS[5].statement} {finding.ruling}." in summary(view)
+
+
+def test_cpu_times_that_windows_rounded_to_zero_still_give_a_report(run, tmp_path):
+    for path in shutil.copytree(RECORDED / "experiments", tmp_path / "experiments").iterdir():
+        if "cpu_seconds" in (table := pd.read_csv(path)):
+            table.assign(cpu_seconds=table.cpu_seconds * 64 // 1 / 64).to_csv(path, index=False)
+    view = view_of(replace(run, folder=tmp_path, cases=run.cases.head(0)))
+    assert "100 forest trees take" in render_report(view)
+    assert not {"nan", "inf"} & set(view.rulings[CLAIMS[24]].evidence.split())
