@@ -11,7 +11,8 @@ BENCH = $(RUN) harness bench --suite $(SUITE) $(if $(ONLY),--only "$(ONLY)")
 BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost,$(SUITE)),peers,base)
 export ENSEMBLES_RESULTS := $(RESULTS)
 
-.PHONY: bench record record-example test check-install regress lint format site serve constraints
+.PHONY: bench record record-example test test-peers test-upstream record-upstream
+.PHONY: check-install regress lint format site serve constraints
 .PRECIOUS: $(VENV)/.with-%
 
 bench: $(BENCH_NEEDS)  ## Measure SUITE (quick, full, speed or autoboost), or cases that match ONLY
@@ -27,6 +28,15 @@ record-example: $(VENV)/.with-base  ## The comparison that the site shows
 
 test: $(VENV)/.with-dev
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
+test-peers: $(VENV)/.with-dev $(VENV)/.with-peers  ## The races, with every other library installed
+	$(RUN) pytest tests/harness/test_races.py
+
+test-upstream: $(VENV)/.with-dev  ## scikit-learn's own tests, against the list of expected failures
+	$(RUN) tests.upstream.run
+
+record-upstream: $(VENV)/.with-dev  ## Rewrite that list
+	$(RUN) tests.upstream.run --record
 
 check-install: $(VENV)/.with-dev  ## FROM a wheel, sdist or git; LOWEST=1 takes the oldest dependencies
 	$(RUN) tests.installs $(FROM) $(if $(LOWEST),--lowest)

@@ -43,6 +43,18 @@ jobs:
           # Only the Linux image has Chromium, whose absence fails the browser tests where CI is set.
           CI: ${{ runner.os == 'Linux' && 'true' || '' }}
 
+  others:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/python
+        with:
+          version: "3.11"  # Its pin of scikit-learn is the one whose failures are listed.
+      - run: make test-upstream
+      - run: make test-peers
+
   site:
     runs-on: ubuntu-latest
     timeout-minutes: 30

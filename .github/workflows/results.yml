@@ -1,4 +1,6 @@
 # Needs Settings > Actions > "Allow GitHub Actions to create and approve pull requests".
+# The checks of the pull request that this opens do not start by themselves, since it is opened with
+# the workflow's own token. They wait until someone with write access approves them on its page.
 name: Results
 
 on:
