@@ -30,7 +30,7 @@ from ensembles.estimators.tree import DecisionTree, DecisionTreeRegressor, tree_
 from ensembles.learn.boosting import MOST_ROUNDS, Booster, Examples, Recipe, bins_for, boosting
 from ensembles.learn.losses import Loss
 from ensembles.learn.state import IN_BAG, OUT_OF_BAG, VALIDATION
-from ensembles.learn.stopping import has_stalled, held_out
+from ensembles.learn.stopping import Patience, held_out
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
@@ -55,9 +55,10 @@ class GradientBoosting(TreeModel, Ensemble):
         subsample: The share of rows that each round draws, without replacement.
         init: What to start from: `None` for the best constant, `"zero"`, or an estimator.
         validation_fraction: The share of rows held out for early stopping, unless `X_val` is given.
-        n_iter_no_change: Stop when the validation loss is no better than in any of this many
-            rounds before. `None` never stops early.
-        tol: How much lower a loss must be to count as better.
+        n_iter_no_change: Stop when this many rounds in a row bring no better validation loss.
+            However the fit ends, the rounds after the best are dropped. `None` keeps them all.
+        tol: How much lower a loss must be to count as better. Until the loss has fallen by 1, it
+            is that share of the fall so far, so a target in small units does not stop at once.
         max_bins: The most bins for a numeric column.
         l2_regularization: Added to each leaf's hessian, which shrinks small leaves most.
         interaction_cst: Groups of columns, by name or position, that one branch may combine;
@@ -66,10 +67,11 @@ class GradientBoosting(TreeModel, Ensemble):
         verbose: Whether to show a progress bar.
 
     Attributes:
-        train_score_: The loss after each round, on the rows that it drew.
-        validation_score_: The loss after each round on the validation rows, if there are any.
-        oob_scores_: With `subsample`, the loss after each round on the rows that it left out.
-        n_estimators_: The number of rounds that were run.
+        train_score_: The weighted mean loss after each round, on the rows that it drew. Each
+            class's `loss` gives the formula. For two classes it is twice the log loss.
+        validation_score_: The same on the validation rows, if there are any.
+        oob_scores_: With `subsample`, the same on the rows that each round left out.
+        n_estimators_: The number of rounds that were kept.
     """
 
     loss: str | Callable[..., Any] = ""
@@ -198,26 +200,34 @@ class GradientBoosting(TreeModel, Ensemble):
         self._losses = self._losses.copy()
         self._styles = self._styles.copy()
         style = tree_like(self, DecisionTreeRegressor), self.learning_rate
-        checks: list[float] = []
         first_losses = booster.begin(seeds[0] if seeds else 0)
-        is_over = False
         self._first_losses: Array = self._first_losses if self._losses else first_losses
+        patience = self._patience(first_losses[VALIDATION])
+        done, is_over = 0, False
         with self._progress(len(seeds)) as advance:
-            while len(checks) < len(seeds) and not is_over:
-                done = len(checks)
+            while done < len(seeds) and not is_over:
                 grown, losses = booster.grow(seeds[done : done + (1 if monitor else MOST_ROUNDS)])
+                trees.append(grown)
                 for round_losses in losses:
                     self._losses.append(round_losses)
                     self._styles.append(style)
-                    checks.append(round_losses[VALIDATION])
+                    done += 1
                     advance()
-                    if is_over := has_stalled(checks, self.n_iter_no_change, self.tol):
+                    if patience and (is_over := patience.has_run_out(round_losses[VALIDATION])):
                         break
-                trees.append(grown.between(0, (len(checks) - done) * self.n_trees_per_iteration_))
                 if monitor is not None:
                     self._publish(trees.copy())
                     is_over |= bool(monitor(len(self._losses) - 1, self, locals()))
+        if patience:
+            kept = len(self._losses) - patience.since_least
+            self._losses, self._styles = self._losses[:kept], self._styles[:kept]
+            trees = [join(trees).between(0, kept * self.n_trees_per_iteration_)]
         self._publish(trees)
+
+    def _patience(self, first_loss: float) -> Patience | None:
+        if self.n_iter_no_change is None:
+            return None
+        return Patience.of(self.n_iter_no_change, self.tol, first_loss, bool(self._losses))
 
     def _publish(self, trees: list[Trees]) -> None:
         self._model = Model(join(trees), self._baseline, 1.0, self._scale.link)
@@ -290,6 +300,10 @@ class GradientBoostingClassifier(GradientBoosting, Classifier):
     Args:
         loss: `"log_loss"`, `"exponential"` for two classes, or a function. A function gets places
             among `classes_`, and scores that the logistic function or softmax makes probabilities.
+            For `"log_loss"`, `train_score_` and its relatives hold `-log(p)` of the true class
+            with three classes or more, and **twice** that, the deviance, with two. For
+            `"exponential"` they hold `exp(-score)` of the true class, whose score is half its
+            log odds. For a function they hold its third array, or NaN.
         class_weight: A dict of weights by class, or `"balanced"`.
     """
 
@@ -324,7 +338,11 @@ class GradientBoostingRegressor(GradientBoosting, Regressor):
 
     Args:
         loss: `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`,
-            `"gamma"`, or a function.
+            `"gamma"`, or a function. With an error `e = y - p`, `train_score_` and its relatives
+            hold, in that order: `e**2`; `abs(e)`; `e**2 / 2` up to that round's threshold `t` and
+            `t * (abs(e) - t / 2)` beyond; `e * (alpha - (e < 0))`; `p - y * log(p)`;
+            `log(p) + y / p`; and the function's third array, or NaN. With a function, `predict`
+            gives the scores themselves, so undo any logarithm yourself.
         alpha: The quantile to predict; for Huber's loss, the share of errors that are squared.
     """
 

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.learn.binning import Binned, bin_columns
-from ensembles.learn.crowding import CrowdedColumn, crowded_columns
-from ensembles.learn.derivatives import GIVEN, HUBER
+from ensembles.learn.crowding import CrowdedColumn, crowded_columns, rebin_all
+from ensembles.learn.derivatives import GIVEN, HUBER, POISSON
 from ensembles.learn.level_wise import obey
 from ensembles.learn.limits import Limits
+from ensembles.learn.line_search import line_search
 from ensembles.learn.losses import Loss
 from ensembles.learn.pruning import prune
 from ensembles.learn.recording import logged_trees
-from ensembles.learn.refitting import quantile, settle
+from ensembles.learn.refitting import settle
 from ensembles.learn.state import (
     ADVANCE,
     BAG,
@@ -42,6 +43,8 @@ CELLS_PER_MEMBER = 100_000
 # Ctrl-C, progress and early stopping wait for a list of orders.
 CELLS_PER_LIST = 10**8
 MOST_ROUNDS = 32
+MOST_MISJUDGED = 4.0  # the factor by which a user's hessian may miss the curvature along a step
+STEP_TOLERANCE = 0.05
 
 
 class Examples(NamedTuple):
@@ -87,22 +90,33 @@ def boosting(
         data = data._replace(
             bins=bins, words=bins.view(np.uint32)[..., 0], level_bins=data.level_bins.copy()
         )
-    settings = _settings(recipe, float(examples.weights.mean(where=is_training)))
+    settings = _settings(recipe, _hessian_floor(examples, loss))
     size, rounds = _schedule(data, recipe, training_count, n_jobs)
     state = new_state(data, rows, settings, size, rounds * loss.outputs)
     state.plan["loss_parameter"] = loss.level
     state.plan["training_rows"] = training_count
     state.plan["bag_rows"] = max(1, int(recipe.subsample * training_count))
     with team(size, obey, state, np.zeros(0, ORDER)) as leader:
-        yield Booster(leader, state, recipe, crowded_columns(table, data), table.shape[0], rounds)
+        yield Booster(leader, state, recipe, crowded_columns(table, state), table.shape[0], rounds)
 
 
-def _settings(recipe: Recipe, mean_weight: float) -> Settings:
+def _hessian_floor(examples: Examples, loss: Loss) -> float:
+    """The least hessian in a leaf. Small weights, or small units, must not forbid every split."""
+    if loss.checks_steps:  # its hessians are of unknown scale
+        return 0.0
+    is_training, targets = ~examples.is_validation, examples.targets
+    unit = min(1.0, float(examples.weights.mean(where=is_training)))
+    if loss.formula == POISSON and (is_counted := is_training & (targets > 0)).any():
+        unit *= min(1.0, float(targets.mean(where=is_counted)))
+    return HESSIAN_FLOOR * unit
+
+
+def _settings(recipe: Recipe, hessian_floor: float) -> Settings:
     return Settings(
         limits=recipe.limits,
         learning_rate=recipe.learning_rate,
         l2_penalty=recipe.l2_penalty,
-        hessian_floor=HESSIAN_FLOOR * min(1.0, mean_weight),
+        hessian_floor=hessian_floor,
         max_step=recipe.loss.max_step,
         cuts_tried=recipe.cuts_tried,
         loss=recipe.loss.formula,
@@ -185,12 +199,13 @@ class Booster:
         loss, rows = self.recipe.loss, self.state.rows
         if loss.formula == HUBER:
             used = self.roles == IN_BAG
-            self.plan["loss_parameter"] = quantile(
-                np.abs(self.targets - self.scores[0])[used], self.weights[used], loss.level
-            )
+            errors = np.abs(self.targets - self.scores[0])[used]
+            self.plan["loss_parameter"] = loss.huber_threshold(errors, self.weights[used])
         if loss.formula == GIVEN:
             pairs = rows.derivatives[:, : len(self.targets)]
-            pairs[..., 0], pairs[..., 1], losses = loss.evaluate(self.targets, self.scores)
+            gradient, hessian, losses = loss.evaluate(self.targets, self.scores)
+            is_useful = loss.trusts(self.targets, gradient, hessian, self.roles != VALIDATION)
+            pairs[..., 0], pairs[..., 1] = gradient, hessian if is_useful else 1.0
         means = self._command(DERIVE)["losses"][0]
         if loss.formula == GIVEN:
             totals = np.bincount(self.roles, losses * self.weights, ROLES)
@@ -203,13 +218,20 @@ class Booster:
         if self.bag:
             self._command(BAG, seed=seed)
         for output in range(self.recipe.loss.outputs):
-            for column in self.crowded:
-                column.rebin(self.state.rows, output)
-            tree = logged_trees(self.state.log, self._command(GROW, output, seed + output))
-            trees.append(self._amended(tree))
+            trees.append(self._amended(self._tree(output, seed + output)))
             self.state.steps[: len(trees[-1].values)] = trees[-1].values[:, 0]
             self._command(ADVANCE, output)
         return Rounds(join(trees), self._derive()[None])
+
+    def _tree(self, output: int, seed: int) -> Trees:
+        if opening := rebin_all(self.crowded, self.state.rows, output, seed):
+            self.plan["opening_feature"], self.plan["opening_bin"] = opening.feature, opening.bin
+            self.state.sides[0] = opening.sides
+            tree = logged_trees(self.state.log, self._command(GROW, output, seed))
+            self.plan["opening_bin"] = 0
+            if len(tree.nodes) > 1:  # or else a limit forbade the opening
+                return tree
+        return logged_trees(self.state.log, self._command(GROW, output, seed))
 
     def _amended(self, tree: Trees) -> Trees:
         leaves, recipe = self.state.rows.leaves, self.recipe
@@ -225,7 +247,33 @@ class Booster:
             )
             settle(tree, recipe.limits.monotone, steps)
             tree.values[:, 0] = steps * recipe.learning_rate
+        if recipe.loss.checks_steps and recipe.learning_rate:
+            self._check_steps(tree)
         return tree
+
+    def _check_steps(self, tree: Trees) -> None:
+        """Where a user's loss does not curve as its hessian says, search for the leaf's step."""
+        recipe, rows, count = self.recipe, self.state.rows, len(self.targets)
+        leaves, steps = rows.leaves[:count], tree.values[:, 0]
+        used = np.flatnonzero(self.roles == IN_BAG)
+        used_leaves, weights = leaves[used], self.weights[used]
+
+        def slopes_at(steps: Array) -> Array:
+            gradient = recipe.loss.gradient(self.targets, self.scores + steps[leaves])
+            return np.bincount(used_leaves, gradient[used] * weights, len(steps))
+
+        slopes = np.bincount(used_leaves, rows.derivatives[0, used, 0], len(steps))
+        hessians = tree.summaries["cover"]
+        with np.errstate(all="ignore"):
+            ratios = (slopes_at(steps) - slopes) / (hessians * steps)
+            is_right = np.abs(np.log(ratios)) < np.log(MOST_MISJUDGED)
+        is_wrong = (tree.nodes["jump"] == 0) & (steps != 0) & ~is_right
+        lengths = np.abs(steps) / recipe.learning_rate
+        best = line_search(slopes_at, slopes * is_wrong, lengths, STEP_TOLERANCE, STEP_TOLERANCE)
+        if (found := np.flatnonzero(is_wrong & np.isfinite(best))).size:
+            shrinkage = hessians[found] / (hessians[found] + recipe.l2_penalty)
+            steps[found] = best[found] * shrinkage * recipe.learning_rate
+            settle(tree, recipe.limits.monotone, steps)
 
     def _command(self, command: int, output: int = 0, seed: int = 0) -> Array:
         orders = np.array([(command, output, seed, 0, 0, 0)], ORDER)

@@ -1,15 +1,16 @@
 """Bins for a column with more levels than a byte can number.
 
 Before each tree, levels are sorted by their mean gradient and cut into bins of even weight. Levels
-that the model gets wrong in the same way then share a bin, and no level is given up for good.
+that the model gets wrong in the same way then share a bin, and no level is given up for good. Where
+the tree has an opening (see `openings`), the bins are a grid, with one axis for each side of it.
 """
 
 import numpy as np
 
-from ensembles.learn.binning import Binned
 from ensembles.learn.levels import PRIOR_ROWS
+from ensembles.learn.openings import Opening, Screen
 from ensembles.learn.ranking import MISSING
-from ensembles.learn.state import IN_BAG, Rows
+from ensembles.learn.state import IN_BAG, VALIDATION, Rows, State
 from ensembles.machine.ahead import TURNS, ahead
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, kernel
@@ -18,38 +19,74 @@ from ensembles.model.bins import BINS
 from ensembles.model.tables import Table
 
 GRADIENT, HESSIAN, COUNT = 0, 1, 2
+GRID = 15, 17  # their product is the number of bins besides that for missing values
 
 
 class CrowdedColumn:
-    def __init__(self, table: Table, data: Binned, feature: int) -> None:
+    def __init__(self, table: Table, state: State, feature: int) -> None:
+        data = self.data = state.data
         self.level_bins = data.level_bins[slice(*data.level_starts[feature : feature + 2])]
         tile, self.lane = divmod(int(data.seats[feature]), WIDTH)
         self.bins = data.bins[tile]
         # Missing values and unseen levels take the code after the last.
         codes = np.fmin(table[:, feature], len(self.level_bins))
         self.codes = np.pad(codes.astype(np.int32), (0, TURNS))[:-TURNS]
+        training = np.flatnonzero(state.rows.roles != VALIDATION)
+        self.screen = Screen(self.codes, training, data, _partners(state, feature))
 
-    def rebin(self, rows: Rows, output: int) -> None:
-        sums = np.zeros((len(self.level_bins) + 1, 3))
-        _sum_levels(self.codes, rows.roles, rows.derivatives[output], sums)
-        seen = np.flatnonzero(sums[:-1, COUNT])
-        gradient, hessian, count = sums[seen].T
+    def rebin(self, rows: Rows, output: int, opening: Opening | None) -> None:
+        shape = (BINS - 1,) if opening is None else GRID
+        sums = np.zeros((len(self.level_bins) + 1, len(shape), 3))
+        cells = self.codes if opening is None else self._cells(opening)
+        _sum_levels(cells, rows.roles, rows.derivatives[output], sums.reshape(-1, 3))
+        seen = np.flatnonzero(sums[:-1, :, COUNT].any(axis=1))
         bins = np.full(len(sums), MISSING, np.uint8)
-        if hessian.any():
-            excess = gradient - hessian * (gradient.sum() / hessian.sum())
-            prior = PRIOR_ROWS * hessian.sum() / count.sum()
-            order = np.argsort(excess / (hessian + prior), kind="stable")
-            middles = np.cumsum(count[order]) - count[order] / 2
-            bins[seen[order]] = 1 + middles * ((BINS - 1) / count.sum())
+        if sums[seen, :, HESSIAN].any(axis=0).all():
+            places = [_even_bins(sums[seen, side], size) for side, size in enumerate(shape)]
+            bins[seen] = 1 + np.ravel_multi_index(places, shape)
         self.level_bins[:] = bins[:-1]
         _write_bins(self.codes, bins, self.bins, self.lane)
 
+    def _cells(self, opening: Opening) -> Array:
+        """Number each row's pair of a level and a side."""
+        tile, lane = divmod(int(self.data.seats[opening.feature]), WIDTH)
+        sides = opening.sides.take(self.data.bins[tile, : len(self.codes), lane])
+        return np.pad(2 * self.codes + sides, (0, TURNS))[:-TURNS]
 
-def crowded_columns(table: Table, data: Binned) -> list[CrowdedColumn]:
+
+def _even_bins(sums: Array, size: int) -> Array:
+    gradient, hessian, count = sums.T
+    excess = gradient - hessian * (gradient.sum() / hessian.sum())
+    prior = PRIOR_ROWS * hessian.sum() / count.sum()
+    order = np.argsort(excess / (hessian + prior), kind="stable")
+    middles = np.cumsum(count[order]) - count[order] / 2
+    bins = np.empty(len(order), np.intp)
+    bins[order] = np.minimum(middles * (size / count.sum()), size - 1)
+    return bins
+
+
+def _partners(state: State, feature: int) -> Array:
+    """Return the features that a branch may split on before this one."""
+    limits, groups = state.settings.limits, state.settings.interactions
+    may_meet = groups[groups[:, feature]].any(axis=0) | (len(groups) == 0)
+    has_room = limits.max_depth > 1 and limits.max_leaves > 2
+    return np.flatnonzero(may_meet & has_room & (state.data.level_counts < BINS))
+
+
+def crowded_columns(table: Table, state: State) -> list[CrowdedColumn]:
     return [
-        CrowdedColumn(table, data, int(feature))
-        for feature in np.flatnonzero(data.level_counts >= BINS)
+        CrowdedColumn(table, state, int(feature))
+        for feature in np.flatnonzero(state.data.level_counts >= BINS)
     ]
+
+
+def rebin_all(columns: list[CrowdedColumn], rows: Rows, output: int, seed: int) -> Opening | None:
+    """Bin the columns for one tree, and return the opening that it should have, if any."""
+    openings = [column.screen.opening(rows, output, seed) for column in columns]
+    best = max(filter(None, openings), key=lambda opening: opening.evidence, default=None)
+    for column, opening in zip(columns, openings, strict=True):
+        column.rebin(rows, output, best if opening is best else None)
+    return best
 
 
 @kernel

@@ -34,7 +34,8 @@ def _without_exponentials(
 ) -> Derivatives:
     errors, ones = scores - targets, full(1.0, ROWS)
     if loss == PINBALL:
-        slopes = where(errors > 0.0, 1 - parameter, -parameter)
+        # An exact hit pulls neither way, or a target's many zeros would look like its large values.
+        slopes = where(errors > 0.0, 1 - parameter, where(errors < 0.0, -parameter, 0.0))
         return slopes * errors, slopes, ones
     slopes = minimum(maximum(errors, -parameter), parameter) if loss == HUBER else errors
     return slopes * (errors - slopes * 0.5), slopes, ones

@@ -15,7 +15,7 @@ from ensembles.learn.histograms import accumulate, add_multiple, add_rows, clear
 from ensembles.learn.partition import partition
 from ensembles.learn.recording import report
 from ensembles.learn.sampling import random_bits
-from ensembles.learn.scanning import search_tile
+from ensembles.learn.scanning import open_tile, search_tile
 from ensembles.learn.state import (
     ADVANCE,
     BAG,
@@ -208,7 +208,10 @@ def _search(member: Member, state: State, job_index: int, tile: int) -> None:
     accumulate(histogram, bin_count)
     if job.node == 0 and tile == 0:
         node.gradient, node.packed = histogram[bin_count - 1, 0], histogram[bin_count - 1, 1]
-    search_tile(state, member.place, histogram, tile, job.node, 2 * job_index)
+    if job.node == 0 and state.plan[0].opening_bin:
+        open_tile(state, member.place, histogram, tile)
+    else:
+        search_tile(state, member.place, histogram, tile, job.node, 2 * job_index)
     if job.sibling != NONE:
         inherited = histograms[state.nodes[job.sibling].histogram]
         add_multiple(inherited, histogram, bin_count, -1)

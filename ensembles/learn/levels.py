@@ -44,7 +44,7 @@ def _order_lane(
     hessian = hessian_in(plan, total[1]) + 1
     prior = 1 + (PRIOR_ROWS * hessian / rows_in(plan, total[1]) if levels > MANY_LEVELS else 0.0)
     for level in range(bin_count):
-        own = _own_sums(histogram, level, lane)
+        own = own_sums(histogram, level, lane)
         places[level] = 0
         excess = own[0] - total[0] / hessian * hessian_in(plan, own[1])
         space[0, count] = pair_of(float_key(excess / (hessian_in(plan, own[1]) + prior)), level)
@@ -56,11 +56,11 @@ def _order_lane(
         store(state.reordered[place], cut * BIN_LANES + 2 * lane, running)
         if cut < count:
             places[pairs[cut] & INDEX_MASK] = cut + 1
-            running += _own_sums(histogram, pairs[cut] & INDEX_MASK, lane)
+            running += own_sums(histogram, pairs[cut] & INDEX_MASK, lane)
     return count
 
 
 @inlined
-def _own_sums(histogram: Array, level: int, lane: int) -> Lanes:
+def own_sums(histogram: Array, level: int, lane: int) -> Lanes:
     running = sums_at(histogram, level, lane)
     return running - sums_at(histogram, level - 1, lane) if level else running

@@ -5,12 +5,12 @@ import numpy as np
 from ensembles.learn.binning import NO_FEATURE
 from ensembles.learn.gains import CUT_MASK, best_cuts, gain_of
 from ensembles.learn.histograms import sums_at
-from ensembles.learn.levels import order_levels
+from ensembles.learn.levels import order_levels, own_sums
 from ensembles.learn.ranking import MISSING
 from ensembles.learn.sampling import random_bits
 from ensembles.learn.state import State, hessian_in
 from ensembles.machine.compiling import Array, Record, subroutine
-from ensembles.machine.lanes import WIDTH, Lanes, bits_of, full
+from ensembles.machine.lanes import WIDTH, Lanes, bits_of, full, load, store
 from ensembles.model.bins import BINS
 
 NO_CUT = -1.0
@@ -59,6 +59,38 @@ def search_tile(
             _categorical_sides(choice, state.places[place, best_lane], bin_count, sides)
         else:
             _numeric_sides(choice, cuts, best_lane, bin_count, sides)
+
+
+@subroutine
+def open_tile(state: State, place: int, histogram: Array, tile: int) -> None:
+    """Do as `search_tile` does for the root, with its opening as the only candidate."""
+    plan = state.plan[0]
+    choice, sides, cuts = (
+        state.choices[0, tile],
+        state.choice_sides[0, tile],
+        state.reordered[place],
+    )
+    choice.merit, choice.feature = NO_CUT, plan.opening_feature
+    seat = state.data.seats[choice.feature]
+    if seat // WIDTH != tile or not state.allowed[0, choice.feature]:
+        return
+    lane, bin_count = seat % WIDTH, state.data.tile_bins[tile]
+    store(sides, 0, load(state.sides[0], 0, BINS))
+    left, total = full(0, 2), sums_at(histogram, bin_count - 1, lane)
+    for level in range(bin_count):
+        if not sides[level]:
+            left += own_sums(histogram, level, lane)
+    # As a histogram of two bins, the split goes through the same limits as any other.
+    for at in range(bin_count * WIDTH):
+        store(cuts, 2 * at, total if at >= 2 * WIDTH else left * (at // WIDTH))
+    key = best_cuts(state, cuts, tile, 0, total)[lane]
+    if key > 0:
+        _describe_cut(plan, choice, cuts, lane, 1, total)
+        choice.merit = choice.gain = gain_of(state, key, total)
+        choice.bin = plan.opening_bin
+        if sums_at(histogram, MISSING, lane)[1]:
+            choice.missing_right = False
+        sides[MISSING] = choice.missing_right
 
 
 @subroutine

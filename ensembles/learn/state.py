@@ -7,6 +7,7 @@ Glossary:
     shard    the rows that one member owns and keeps sorted by node
     job      a node whose histograms are to be filled, with any sibling found by subtraction
     idle     rows that follow the splits but add to no histogram: out of the bag, or for validation
+    opening  a split that the root is given, unless its bin is 0. Its sides are in `sides[0]`
 """
 
 from typing import NamedTuple
@@ -38,7 +39,7 @@ NONE = -1
 PLAN = record(
     command="i8", output="i8", seed="i8", loss_parameter="f8", training_rows="i8", bag_rows="i8",
     gradient_scale="f8", hessian_scale="f8", hessian_bits="i8", step_unit="f8", gain_unit="f8",
-    penalty="f8", floor="f8", noise="f8",
+    penalty="f8", floor="f8", noise="f8", opening_feature="i8", opening_bin="i8",
     nodes="i8", queued="i8", jobs="i8", shares="i8", free="i8",
 )  # fmt: skip
 CHOICE = record(

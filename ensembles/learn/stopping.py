@@ -1,6 +1,7 @@
 """Early stopping: which rows to hold out, and when their loss has stopped falling."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,12 +24,35 @@ def held_out(strata: Array, fraction: float, seed: int) -> Array:
     return is_held
 
 
-def has_stalled(losses: list[float], patience: int | None, tolerance: float) -> bool:
-    """Say whether the last loss beats none of the `patience` before it."""
-    if patience is None:
-        return False
-    if math.isnan(losses[-1]):
-        raise ValueError(
-            "Early stopping needs the loss itself: have the custom loss return it as a third array."
-        )
-    return len(losses) > patience and losses[-1] + tolerance >= max(losses[-patience - 1 : -1])
+@dataclass
+class Patience:
+    """Follows the validation loss round by round, to say when to stop and which round to keep."""
+
+    rounds: int  # that may pass without a gain
+    tolerance: float  # the least fall that is a gain
+    first: float
+    least: float = math.inf
+    last_gain: float = math.inf  # the loss after it
+    since_least: int = 0
+    since_gain: int = 0
+
+    @classmethod
+    def of(cls, rounds: int, tolerance: float, first_loss: float, is_warm: bool) -> "Patience":
+        """A warm start has a model to beat. A cold one keeps at least one round."""
+        if math.isnan(first_loss):
+            raise ValueError(
+                "Early stopping needs the loss itself: have the custom loss return it as a third "
+                "array."
+            )
+        to_beat = first_loss if is_warm else math.inf
+        return cls(rounds, tolerance, first_loss, to_beat, to_beat)
+
+    def has_run_out(self, loss: float) -> bool:
+        self.since_least += 1
+        self.since_gain += 1
+        if loss <= self.least or self.least == math.inf:
+            self.least, self.since_least = loss, 0
+        # In small units, a fixed tolerance would be more than all that there is to gain.
+        if loss < self.last_gain - self.tolerance * min(1.0, abs(self.first - self.least)):
+            self.last_gain, self.since_gain = loss, 0
+        return self.since_gain >= self.rounds

@@ -105,13 +105,56 @@ def test_an_unseeded_warm_start_holds_out_the_same_rows():
     assert [model[at, 0].max_depth for at in (0, -1)] == [3, 1]
 
 
+def validated(model, y):
+    return model.fit(X[:120], y[:120], X_val=X[120:], y_val=y[120:])
+
+
 @each(BOTH)
-def test_early_stopping_ends_at_the_first_stall(kind):
-    model = small(kind, n_estimators=500, n_iter_no_change=4, tol=0.0, validation_fraction=0.3)
-    losses = model.fit(X, target_for(model, SIGNAL)).validation_score_
-    stalls = [at for at in range(4, len(losses)) if losses[at] >= losses[at - 4 : at].max()]
-    assert stalls == [model.n_estimators_ - 1]
+@pytest.mark.parametrize("patience", [1, 4, 30, 1000])
+def test_early_stopping_keeps_the_best_round(kind, patience):
+    full = small(kind, n_estimators=200, learning_rate=0.5, subsample=0.7, tol=0.0)
+    y = np.digitize(SIGNAL, [-1, 1]) if kind is GradientBoostingClassifier else SIGNAL
+    losses = validated(full, y).validation_score_
+    last = next((at for at in range(200) if at - losses[: at + 1].argmin() == patience), 199)
+    best = losses[: last + 1].argmin() + 1
+    stopped = validated(clone(full).set_params(n_iter_no_change=patience), y)
+    short = validated(clone(full).set_params(n_estimators=best), y)
+    assert stopped.n_estimators_ == len(stopped.estimators_) == best < full.n_estimators_ == 200
+    assert len(list(stopped.staged_predict(X))) == best
+    assert_array_equal(outputs(stopped, X), outputs(short, X))
+    for name in ("validation_score_", "train_score_", "oob_improvement_", "oob_score_"):
+        assert_array_equal(getattr(stopped, name), getattr(short, name))
+
+
+@each(BOTH)
+def test_early_stopping_holds_out_its_share(kind):
+    model = small(kind, n_iter_no_change=4, validation_fraction=0.3)
+    model.fit(X, target_for(model, SIGNAL))
     assert np.ravel(model[0])[0].tree_.n_node_samples[0] == 140
+
+
+def test_warm_starts_and_monitors_keep_the_best_round():
+    cold = small(
+        GradientBoostingRegressor, n_estimators=100, learning_rate=0.7, n_iter_no_change=100
+    )
+    warm, watched = clone(cold).set_params(warm_start=True), clone(cold)
+    for rounds in (2, 60, 100, 100):
+        validated(warm.set_params(n_estimators=rounds), SIGNAL)
+    held = {"X_val": X[120:], "y_val": SIGNAL[120:]}
+    watched.fit(X[:120], SIGNAL[:120], monitor=lambda at, *_: at == 90, **held)
+    assert validated(cold, SIGNAL).n_estimators_ < 90
+    assert_array_equal(warm.predict(X), cold.predict(X))
+    assert_array_equal(watched.predict(X), cold.predict(X))
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "poisson"])
+@pytest.mark.parametrize("unit", [1e-3, 1e-9])
+def test_small_units_do_not_stop_a_fit_at_once(loss, unit):
+    rows, signal = numbers(2000)
+    y = signal - signal.min()
+    model = GradientBoostingRegressor(loss=loss, n_iter_no_change=5, random_state=0)
+    expected = model.fit(rows, y).score(rows, y)
+    assert model.fit(rows, y * unit).score(rows, y * unit) == pytest.approx(expected, abs=0.02)
 
 
 def test_validation_rows_are_scored_and_not_learned():

@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from sklearn.base import clone
+from sklearn.metrics import log_loss, r2_score
 
-from ensembles import GradientBoostingClassifier, GradientBoostingRegressor
+from ensembles import AutoBoostRegressor, GradientBoostingClassifier, GradientBoostingRegressor
 from tests.samples import numbers, outputs
 
 ALPHA, STEP = 0.8, 1e-4
@@ -130,8 +131,108 @@ def test_monotone_constraints_hold(name):
         (lambda y, _: (y[:1], y[:1]), [1, 2], "of shape"),
         (lambda y, _: (y, -y), [1, 2], "negative hessian"),
         (lambda y, _: (y * np.nan, y), [1, 2], "finite"),
+        (lambda y, s: (y, np.ones_like(y)), [1, 2], "right sign"),
     ],
 )
 def test_a_loss_refuses_what_it_cannot_use(loss, y, message):
     with pytest.raises(ValueError, match=message):
         GradientBoostingRegressor(loss=loss).fit([[0], [1]], y)
+
+
+@pytest.mark.parametrize("name", [name for name in LOSSES if name != "huber"])
+def test_held_out_rows_report_the_same_formula(name):
+    model, X, y, formula = case(name, subsample=0.5)
+    weights = np.linspace(0.5, 2, 51)
+    model.fit(X[:100], y[:100], X_val=X[100:], y_val=y[100:], sample_weight_val=weights)
+    losses = formula(y, scores_of(model, X))
+    assert model.validation_score_[-1] == pytest.approx(np.average(losses[100:], weights=weights))
+    assert (model.train_score_[-1] + model.oob_score_) / 2 == pytest.approx(losses[:100].mean())
+
+
+def test_two_classes_report_twice_the_log_loss_and_say_so():
+    model, X, y, _ = case("binary")
+    model.fit(X, y, X_val=X, y_val=y)
+    assert model.validation_score_[-1] == pytest.approx(2 * log_loss(y, model.predict_proba(X)))
+    assert "twice the log loss" in GradientBoostingClassifier.__doc__
+
+
+def tweedie(y, scores):
+    claimed, expected = y * np.exp(-scores / 2), np.exp(scores / 2)
+    return expected - claimed, (claimed + expected) / 2, 2 * (claimed + expected)
+
+
+def absolute(y, scores):
+    return np.sign(scores - y), np.zeros_like(y), np.abs(scores - y)
+
+
+def pseudo_huber(y, scores):
+    root = np.hypot(1, scores - y)
+    return (scores - y) / root, root**-3, root
+
+
+ON_LOGS = {
+    "tweedie": tweedie,
+    "tweedie untracked": lambda y, s: tweedie(y, s)[:2],
+    "tweedie with ones": lambda y, s: (tweedie(y, s)[0], np.ones_like(y)),
+    "poisson": lambda y, s: (np.exp(s) - y, np.exp(s)),
+    "gamma": lambda y, s: (1 - y * np.exp(-s), y * np.exp(-s)),
+}
+KINKED = {
+    "absolute": absolute,
+    "absolute with ones": lambda y, s: (np.sign(s - y), np.ones_like(y)),
+    "pseudo-huber": pseudo_huber,
+}
+UNITS = [1e-8, 1.0, 300.0, 1e6, 1e30]
+
+
+def amounts():
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(1001, 3))
+    means = np.exp(X[:, 0] / 2 + (X[:, 1] > 0) / 2)
+    return X, means * generator.gamma(10, 0.1, len(X)), means
+
+
+@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize("name", ON_LOGS)
+def test_a_users_loss_on_a_log_scale_starts_at_its_best_constant_and_learns(name, unit):
+    X, y, means = amounts()
+    weights = np.linspace(0.5, 2, len(y))
+    model = GradientBoostingRegressor(loss=ON_LOGS[name], random_state=0).fit(X, y * unit, weights)
+    assert np.exp(model.init_.predict(X[:1])) / unit == pytest.approx(np.average(y, 0, weights))
+    assert r2_score(means, np.exp(model.predict(X)) / unit) > 0.9
+
+
+@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize("name", KINKED)
+def test_a_users_loss_needs_no_useful_hessian(name, unit):
+    X, y, means = amounts()
+    model = GradientBoostingRegressor(loss=KINKED[name], monotonic_cst=[1, 0, 0], random_state=0)
+    predictions = model.fit(X, y * unit).predict(X)
+    if name != "pseudo-huber":
+        assert model.init_.predict(X[:1]) / unit == pytest.approx(np.median(y))
+    assert r2_score(means, predictions / unit) > 0.9
+    assert (model.predict(X + np.array([0.5, 0, 0])) >= predictions).all()
+
+
+@pytest.mark.parametrize(("loss", "inverse"), [(tweedie, np.exp), (absolute, np.asarray)])
+def test_autoboost_learns_a_users_loss_of_large_amounts(loss, inverse):
+    X, y, means = amounts()
+    model = AutoBoostRegressor(loss=loss, random_state=0).fit(X, y * 300)
+    assert r2_score(means, inverse(model.predict(X)) / 300) > 0.9
+
+
+def test_a_users_hinge_loss_needs_no_hessian():
+    def hinge(y, scores):
+        signs = 2 * y - 1
+        return -signs * (signs * scores < 1), np.zeros_like(y)
+
+    X, y, _ = amounts()
+    assert GradientBoostingClassifier(loss=hinge).fit(X, y > 1.5).score(X, y > 1.5) > 0.85
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "huber", "quantile"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_target_that_is_mostly_zero_is_learned(loss, sign):
+    X, y, _ = amounts()
+    y = sign * y * (X[:, 0] > 1.5)
+    assert GradientBoostingRegressor(loss=loss, random_state=0).fit(X, y).score(X, y) > 0.7
