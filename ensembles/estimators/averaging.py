@@ -1,6 +1,7 @@
 """What forests and bagging share: members fitted to random draws of the rows, then averaged."""
 
 import warnings
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +14,7 @@ from ensembles.estimators.bags import SECONDS_PER_ROW, Bags, Predictor
 from ensembles.estimators.base import Classifier, Ensemble, Sample
 from ensembles.estimators.parameters import check_warm_size, count_of
 from ensembles.explain.importance import rises_in_loss
+from ensembles.learn.copies import common_copies
 from ensembles.learn.forest import grow_forest
 from ensembles.learn.workspace import Problem
 from ensembles.machine.compiling import Array
@@ -21,6 +23,8 @@ from ensembles.model.predict import Model
 from ensembles.model.trees import Trees, join
 
 FEWEST_DRAWS = 10
+MOST_IDLE = 0.1  # the share of trees that may have no row to tell importances by
+MIXED = -1  # the checksum of trees that were grown on different targets
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -66,6 +70,8 @@ class Averaging(Ensemble):
                 "bootstrap and max_samples, or the earlier members' out-of-bag rows are unknown."
             )
         self._bags: Bags = bags
+        if not is_warm:
+            self._forget("_targets_checksum")
         old = self._member_seeds if is_warm else []
         check_warm_size(self.n_estimators, len(old))
         if self.n_estimators == len(old):
@@ -130,20 +136,48 @@ class Averaging(Ensemble):
                 f"order. X has {table.shape[0]}."
             )
         truth, weights = self._targets(y, sample_weight, table.shape[0], is_known=True)
+        kept = np.flatnonzero(self._bags.is_kept)
+        if not self._learned(truth[kept]):
+            raise ValueError(
+                "oob_importances needs the rows that every tree was grown on, in their order, "
+                "and y differs from theirs. For other rows, use permutation_importance."
+            )
+        copies = common_copies(table[kept], truth[kept, 0])
+        units = np.arange(len(kept)) if copies is None else copies
         if isinstance(self, Classifier):
             pairs = zip(truth.T, self._classes, strict=True)
             truth = np.hstack([codes[:, None] == np.arange(len(known)) for codes, known in pairs])
 
+        def unknown_rows(seed: int) -> Array:
+            # A tree that drew a row's copy knows the row by heart, through any column.
+            return kept[np.bincount(units, self._bags.counts(seed))[units] == 0]
+
         def rises(member: int) -> Array:
-            rows, tree = self._bags.left_out(seeds[member]), self._tree_model(member)
-            rows = rows[self._bags.is_kept[rows]]
+            rows, tree = unknown_rows(seeds[member]), self._tree_model(member)
             return rises_in_loss(tree, table[rows], truth[rows], weights[rows], seeds[member])
 
+        if copies is not None and np.mean([not len(unknown_rows(it)) for it in seeds]) > MOST_IDLE:
+            raise ValueError(
+                "The rows have so many copies that trees leave none of them wholly out of the bag. "
+                "For oob_importances, drop the copies and fit again."
+            )
         seconds = len(seeds) * np.prod(table.shape) * SECONDS_PER_ROW
         each = np.column_stack(in_parallel(rises, len(seeds), self.n_jobs, seconds))
         return Bunch(importances=each, importances_mean=each.mean(1), importances_std=each.std(1))
 
+    def _learned(self, targets: Array) -> bool:
+        """Say whether every tree was grown on these targets. Older files cannot tell."""
+        checksum = _checksum(targets)
+        return bool(vars(self).get("_targets_checksum", checksum) == checksum)
+
     def _score_trees_out_of_bag(self, X: Any, sample: Sample) -> None:
+        is_same = self._learned(sample.targets)
+        if not is_same and (self.oob_score or getattr(self, "quantiles", False)):
+            raise ValueError(
+                "With oob_score or quantiles, a warm start needs the same rows in the same order, "
+                "and y differs from the earlier members'."
+            )
+        self._targets_checksum = _checksum(sample.targets) if is_same else MIXED
         self._score_out_of_bag(sample.targets, self._tree_predictor(X, sample), self.n_jobs)
 
     def _score_out_of_bag(self, targets: Array, predict: Predictor, n_jobs: int | None) -> None:
@@ -180,6 +214,10 @@ class Averaging(Ensemble):
         """For each member, the positions of the rows that it drew, with repeats."""
         self._require_fit()
         return [self._bags.rows(seed) for seed in self._member_seeds]
+
+
+def _checksum(targets: Array) -> int:
+    return zlib.crc32(targets.astype("<f8").tobytes())
 
 
 def _exact_matches(truth: Array, guesses: Array) -> float:

@@ -48,6 +48,7 @@ class Forest(Averaging, TreeModel):
             raise ValueError(
                 "max_samples needs bootstrap=True. Without it every tree gets every row."
             )
+        self._forget("_support")
         old = [self._trees] if self.__sklearn_is_fitted__() else []
         sample = self._sample(X, y, sample_weight, self.categorical_features)
         seeds = self._plan_bags(sample.weights, sample.is_kept, bool(old))
@@ -100,7 +101,7 @@ class Forest(Averaging, TreeModel):
         self._model = self._mean_of(join([member._trees for member in members]))
         seeds = [member.random_state for member in members]
         self._member_seeds = [seed if isinstance(seed, int) else 0 for seed in seeds]
-        self._forget("_members", "_spread")
+        self._forget("_members", "_spread", "_support")
 
     def apply(self, X: Any) -> Array:
         """Return the node at which each row ends in each tree."""

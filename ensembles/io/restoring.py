@@ -12,7 +12,7 @@ from ensembles.estimators.base import Classifier, Estimator
 from ensembles.estimators.committee import Committee
 from ensembles.estimators.forest import Forest
 from ensembles.estimators.gradient_boosting import GradientBoosting
-from ensembles.estimators.quantiles import QuantileRegressor, Spread
+from ensembles.estimators.quantiles import QuantileRegressor, Spread, Support
 from ensembles.estimators.reweighting import Reweighting
 from ensembles.estimators.shaping import TreeModel
 from ensembles.estimators.stacking import Stacking
@@ -42,13 +42,22 @@ def restore(estimator: Estimator) -> None:
 
 
 def _spread(regressor: Any) -> None:
+    columns = replace(regressor._columns, count=regressor._columns.count + 1, labels=None)
     if "_spread" in vars(regressor):
         distances, levels, rungs = regressor._spread = Spread(*regressor._spread)
-        columns = regressor._columns
-        check_model(distances, replace(columns, count=columns.count + 1, labels=None))
+        check_model(distances, columns)
         is_rising = all((steps[1:] >= steps[:-1]).all() for steps in (levels, rungs))
         is_sound = len(distances.baseline) == 2 and distances.trees.values.min() >= 0
         require(is_sound and is_rising and len(levels) == len(rungs) > 0, "bad spread")
+    if "_support" in vars(regressor):
+        bounds, masses, chances = regressor._support = Support(*regressor._support)
+        if chances is not None:
+            check_model(chances, columns)
+        is_sound = len(masses) == (0 if chances is None else len(chances.baseline))
+        is_rising = bool(np.isfinite(masses).all() and (np.diff(masses) > 0).all())
+        require(
+            is_sound and is_rising and len(bounds) == 2 and bounds[0] <= bounds[1], "bad support"
+        )
 
 
 def _width(estimator: Any) -> int:

@@ -75,6 +75,11 @@ def is_spread(value: Any) -> bool:
     return a(Model)(distances) and len(ladder) == 2 and list_of(array("f", 1))(ladder)
 
 
+def is_support(value: Any) -> bool:
+    *numbers, chances = value
+    return len(numbers) == 2 and list_of(array("f", 1))(numbers) and or_none(a(Model))(chances)
+
+
 def runs(styles: list[tuple[DecisionTree, float]]) -> list[list[Any]]:
     return [[len([*rounds]), *style] for style, rounds in groupby(styles)]
 
@@ -90,6 +95,7 @@ FIELDS: dict[type, dict[str, Field]] = {
     Averaging: {
         "bags": Field("_bags", a(Bags)),
         "seeds": Field("_member_seeds", list_of(a(int))),
+        "targets_checksum": Field("_targets_checksum", a(int), is_optional=True),
         "oob_score": Field("oob_score_", a(int, float, np.ndarray), is_optional=True),
         "oob_probabilities": Field("oob_decision_function_", array("f", 2, 3), is_optional=True),
         "oob_predictions": Field("oob_prediction_", array("f", 1, 2), is_optional=True),
@@ -102,7 +108,10 @@ FIELDS: dict[type, dict[str, Field]] = {
         "member_columns": Field("_features", list_of(or_none(array("i", 1)))),
         "member_classes": Field("_taught", or_none(is_classes), is_optional=True),
     },
-    QuantileRegressor: {"spread": Field("_spread", is_spread, is_optional=True, written=list)},
+    QuantileRegressor: {
+        "spread": Field("_spread", is_spread, is_optional=True, written=list),
+        "support": Field("_support", is_support, is_optional=True, written=list),
+    },
     AutoBoost: {
         "model": Field("_model", a(Model)),
         "validation_score": Field("validation_score_", a(float)),

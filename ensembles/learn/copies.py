@@ -49,7 +49,7 @@ def copy_groups(table: Any, targets: Any) -> Array | None:
     if len(targets) < 2:
         return None
     found = [_exact_copies(table, targets), *_near_copies(table, targets)]
-    return min((it for it in found if it is not None), key=np.max, default=None)
+    return max((it for it in found if it is not None), key=_repeats, default=None)
 
 
 def common_copies(table: Table, targets: Array) -> Array | None:
@@ -180,7 +180,7 @@ def _stand_out(gaps: Array, is_disputed: Array, tolerance: float) -> bool:
     """
     differs = gaps > tolerance
     matches, is_near = is_disputed[~differs.any(axis=1)], differs.sum(axis=1) == 1
-    by_a_little = np.count_nonzero(gaps.max(axis=1) <= 3 * tolerance) - len(matches)
+    by_a_little = int(np.sum(gaps.max(axis=1) <= 3 * tolerance)) - len(matches)
     if len(matches) < max(LEAST_PAIRS, 2 * by_a_little):
         return False
     if len(matches) > is_near.sum():

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from scipy.special import expit
 
-from ensembles import RandomForestRegressor
+from ensembles import RandomForestRegressor, load, save
 from tests.samples import CLASSES, each, messy_frame, numbers, small
 
 BOUNDED = [kind for kind in CLASSES if hasattr(kind, "predict_quantiles")]
@@ -62,3 +63,53 @@ def test_copied_rows_do_not_narrow_the_intervals(kind, batches):
     model = kind(quantiles=True, random_state=0).fit(table, y[copied])
     low, high = model.predict_quantiles(X[600:], [0.05, 0.95]).T
     assert np.mean((low <= y[600:]) & (y[600:] <= high)) == pytest.approx(0.9, abs=0.04)
+
+
+def shaped(shape):
+    generator = np.random.default_rng(0)
+    X, noise = generator.normal(size=(4_000, 3)), generator.normal(size=4_000)
+    happens = generator.random(4_000) < expit(X[:, 0] - 1.2)
+    return X, {
+        "claims": happens * np.exp(6 + X[:, 1] / 2 + noise),
+        "changes": happens * (X[:, 1] + noise),
+        "capped": np.minimum(X[:, 0] + noise, 2.7),
+        "shares": expit(2 * X[:, 0] + 2 * noise),
+        "amounts": np.exp(1.5 * X[:, 0] + noise),
+        "debts": -np.exp(1.5 * X[:, 0] + noise),
+    }[shape]
+
+
+@each(BOUNDED)
+@pytest.mark.parametrize(
+    ("shape", "least", "most"),
+    [
+        ("claims", 0, np.inf),
+        ("capped", -np.inf, 2.7),
+        ("shares", 0, 1),
+        ("amounts", 1e-9, np.inf),
+        ("debts", -np.inf, -1e-9),
+    ],
+)
+def test_quantiles_keep_the_targets_bounds(kind, shape, least, most):
+    X, y = shaped(shape)
+    model = kind(quantiles=True, random_state=0).fit(X[:1_000], y[:1_000])
+    quantiles, y = model.predict_quantiles(X[1_000:], np.arange(1, 100) / 100), y[1_000:]
+    assert least <= quantiles.min() < quantiles.max() <= most
+    assert (np.diff(quantiles) >= 0).all()
+    assert 0.86 < np.mean((quantiles[:, 4] <= y) & (y <= quantiles[:, 94])) < 0.96
+
+
+@each(BOUNDED)
+@pytest.mark.parametrize("shape", ["claims", "changes"])
+def test_a_point_mass_is_the_median_where_it_is_likely(kind, shape, tmp_path):
+    X, y = shaped(shape)
+    model = kind(quantiles=True, random_state=0).fit(X[:1_000], y[:1_000])
+    X, y, levels = X[1_000:], y[1_000:], np.arange(1, 10) / 10
+    quantiles = model.predict_quantiles(X, levels)
+    assert np.mean(quantiles[X[:, 0] < 0, 4] == 0) > 0.98
+    assert (np.mean(y[:, None] < quantiles, axis=0) < levels + 0.04).all()
+    assert (np.mean(y[:, None] <= quantiles, axis=0) > levels - 0.04).all()
+    save(model, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict_quantiles(X, levels), quantiles)
+    save(model.set_params(quantiles=False).fit(X[:50, :1], y[:50]), tmp_path / "model")
+    load(tmp_path / "model")
