@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,9 +17,17 @@ from ensembles.estimators.shaping import importances
 from ensembles.estimators.targets import read_ranks
 from ensembles.learn.boosting import Examples
 from ensembles.learn.copies import common_copies
-from ensembles.learn.cross_boosting import Boosted, Task, boost_all_rows, cross_boost
+from ensembles.learn.cross_boosting import Boosted, Task, cross_boost, forecast
 from ensembles.learn.derivatives import GIVEN, POISSON
-from ensembles.learn.folds import Fold, dealt_folds, latest_fold, with_known_classes
+from ensembles.learn.folds import (
+    Fold,
+    dealt_folds,
+    keeping,
+    latest_fold,
+    spells,
+    with_known_classes,
+    without_learned_copies,
+)
 from ensembles.learn.judging import Judge
 from ensembles.learn.lineup import Lineup, Member, lineup_for
 from ensembles.machine.compiling import Array
@@ -28,9 +36,14 @@ from ensembles.model.predict import Model
 from ensembles.model.trees import join
 
 SPREAD_SHARE = 0.3  # of the time, for quantiles
-JUDGED_SHARE = 0.45  # of a member's time, where it is then grown again on all rows
 LEAST_STARTS = 3  # a member needs several times as long as it takes to start
 BOOSTING_SHARE = 0.9  # of the time limit; the rest is for weighing the members and joining them
+
+
+class Splits(NamedTuple):
+    folds: list[Fold]  # they choose the rounds and the weights, and their trees are the model
+    units: Array | None  # equal for rows that the folds keep together
+    latest: Fold | None  # with times, it tells how well the model forecasts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -53,7 +66,8 @@ class AutoBoost(Estimator):
 
     Attributes:
         validation_score_: The model's loss on held-out rows, as gradient boosting reports it. The
-            same rows chose the rounds and the weights, so it is a little hopeful.
+            same rows chose the rounds and the weights, so it is a little hopeful. With `times`, it
+            is the loss on the last fifth of members that are grown again without it.
         member_weights_: Each member's say.
         member_rounds_: The rounds that each member kept.
         feature_importances_: Each column's share of the gain of all splits.
@@ -72,29 +86,28 @@ class AutoBoost(Estimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None
     ) -> Self:
-        """Fit. Inner splits keep each of `groups` whole, and with `times` judge only later rows."""
+        """Fit. Inner splits keep each of `groups` whole, and with `times` each spell of time."""
         start, seconds = time.perf_counter(), self.time_limit or math.inf
         share = BOOSTING_SHARE * (1 - SPREAD_SHARE * getattr(self, "quantiles", False))
+        self._forget("_support")
         sample = self._sample(X, y, sample_weight, self.categorical_features)
         task, (fold_seed, seed) = self._task(sample), self._seeds(2).tolist()
         is_free = not (task.monotone.any() or len(task.interactions))
         is_smooth = not task.loss.refits_leaves and task.loss.formula != GIVEN
         row_count, column_count = sample.table.shape
         lineup = lineup_for(row_count, column_count, task.loss.outputs, not (is_free and is_smooth))
-        if groups is not None:
-            groups = read_ranks(groups, sample.is_kept, "groups")
-        elif times is None:
-            groups = common_copies(sample.table, sample.targets[:, 0])
-        folds = self._folds(sample, lineup, groups, times, fold_seed)
-        rows = np.concatenate([fold.judges for fold in folds])
+        splits = self._splits(sample, lineup, groups, times, fold_seed)
+        rows = np.concatenate([fold.judges for fold in splits.folds])
         judge = Judge(task.loss, task.examples, rows)
-        deadline, refits = start + share * seconds, times is not None
-        members = self._boost(task, lineup.members, folds, judge, seed, deadline, refits)
-        held_out = self._blend(task, members, judge)
+        deadline = start + share * seconds
+        members, forecasts = self._boost(task, lineup.members, splits, judge, seed, deadline)
+        held_out = [member.held_out for member in members]
+        self._blend(task, members, judge)
+        centres = self._validate(task, held_out, rows)
+        later = self._validate(task, forecasts, splits.latest.judges) if splits.latest else None
         if isinstance(self, QuantileRegressor) and self.quantiles:
-            centres = np.full(sample.targets.shape, np.nan)
-            centres[rows] = links.linked(held_out.T, task.loss.link)
-            self._learn_spread(sample, centres, groups, start + BOOSTING_SHARE * seconds)
+            deadline = start + BOOSTING_SHARE * seconds
+            self._learn_spread(sample, centres, splits.units, deadline, later)
         return self
 
     def _task(self, sample: Sample) -> Task:
@@ -113,59 +126,72 @@ class AutoBoost(Estimator):
         baseline = loss.best_constant(targets, weights)
         return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
 
-    def _folds(
-        self, sample: Sample, lineup: Lineup, groups: Any, times: Any, seed: int
-    ) -> list[Fold]:
+    def _splits(self, sample: Sample, lineup: Lineup, groups: Any, times: Any, seed: int) -> Splits:
+        targets = sample.targets[:, 0]
+        copies = common_copies(sample.table, targets)
+        named = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
+        units = copies if named is None else named
         if times is None:
-            folds = dealt_folds(sample.targets[:, 0], groups, lineup.parts, lineup.folds, seed)
+            folds, latest = dealt_folds(targets, units, lineup.parts, lineup.folds, seed), []
         else:
-            if any(isinstance(moment, str) for moment in np.ravel(times)[:1]):
-                raise ValueError(
-                    "times holds text, whose order may not be that of time. Parse it first."
-                )
-            folds = latest_fold(read_ranks(times, sample.is_kept, "times"), groups)
-        if not folds:
+            ranks = _read_times(times, sample.is_kept)
+            units, latest = spells(ranks, units, lineup.parts), latest_fold(ranks, named)
+            folds = dealt_folds(targets, units, lineup.parts, lineup.folds, seed)
+            folds = keeping(folds, units == units[ranks.argmax()])  # forecasts start from there
+        if not folds or (times is not None and not latest):
             raise ValueError(
                 "AutoBoost has nothing to hold out. It needs at least two groups and two times, "
                 "and with both, a group that begins in the last fifth of the rows."
             )
+        if copies is not None and not (folds := without_learned_copies(folds, copies)):
+            raise ValueError(
+                "AutoBoost has nothing to hold out, since each group's rows have copies in other "
+                "groups. Drop the copies, or leave out groups, and it keeps them together itself."
+            )
+        if copies is not None:
+            latest = without_learned_copies(latest, copies)
         if isinstance(self, Classifier):
-            return with_known_classes(folds, sample.targets[:, 0])
-        return folds
+            folds, latest = (with_known_classes(some, targets) for some in (folds, latest))
+        return Splits(folds, units, latest[0] if latest else None)
 
     def _boost(
         self,
         task: Task,
         lineup: list[Member],
-        folds: list[Fold],
+        splits: Splits,
         judge: Judge,
         seed: int,
         deadline: float,
-        refits: bool,
-    ) -> list[Boosted]:
-        """Boost the members in turn. With `refits` each then learns the held-out rows too."""
+    ) -> tuple[list[Boosted], list[Array]]:
+        """Boost the members in turn. With times, also return each one's forecast of the end."""
         members: list[Boosted] = []
+        forecasts, (folds, _, latest) = [], splits
         with self._progress(len(lineup)) as advance:
             for place, member in enumerate(lineup):
                 start = time.perf_counter()
                 if members and deadline - start < LEAST_STARTS * members[-1].starting_seconds:
                     break
                 # One finished member is worth more than several that were cut short.
-                end = start + (deadline - start) * (JUDGED_SHARE if refits else 1)
-                boosted = cross_boost(task, member, folds, judge, seed + place, end)
-                if refits:
-                    trees = boost_all_rows(task, member, boosted.rounds, seed + place, deadline)
-                    boosted = boosted._replace(trees=trees or boosted.trees)
-                members.append(boosted)
+                end = start + (deadline - start) * len(folds) / (len(folds) + bool(latest))
+                members.append(cross_boost(task, member, folds, judge, seed + place, end))
+                if latest:
+                    rounds = members[-1].rounds
+                    forecasts.append(forecast(task, member, latest, rounds, seed + place, deadline))
                 advance()
-        return members
+        return members, forecasts
 
-    def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> Array:
-        """Make the model, and return its held-out scores for the rows that judge."""
+    def _validate(self, task: Task, each: list[Array], rows: Array) -> Array:
+        """Score the members' blend on `rows`, and return its predictions, with NaN elsewhere."""
+        scores = task.baseline[:, None] + np.einsum("m,msr->sr", self.member_weights_, each)
+        judge = Judge(task.loss, task.examples, rows)
+        self.validation_score_ = float(judge.mean_loss(scores) + judge.floor) * task.loss.factor
+        centres = np.full((len(task.examples.targets), 1), np.nan)
+        centres[rows] = links.linked(scores.T, task.loss.link)[:, :1]
+        return centres
+
+    def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> None:
         each = np.array([member.held_out for member in members])
         says = self.member_weights_ = judge.says(task.baseline, each)
-        scores = task.baseline[:, None] + np.einsum("m,msr->sr", says, each)
-        self.validation_score_ = float(judge.mean_loss(scores) + judge.floor) * task.loss.factor
         self.member_rounds_ = np.array([member.rounds for member in members])
         parts, shares = [], np.zeros(self.n_features_in_)
         for say, member in zip(says, members, strict=True):
@@ -176,11 +202,16 @@ class AutoBoost(Estimator):
         members.clear()
         self.feature_importances_ = shares / (shares.sum() or 1)
         self._model = Model(join(parts, self.n_jobs), task.baseline, 1.0, task.loss.link)
-        return scores
 
     def _outputs(self, X: Any, link: int | None = None) -> Array:
         table = self._table(X)
         return self._model.predict(table, self.n_jobs, None, link)
+
+
+def _read_times(times: Any, is_kept: Array) -> Array:
+    if any(isinstance(moment, str | bytes) for moment in np.ravel(times)[:1]):
+        raise ValueError("times holds text, whose order may not be that of time. Parse it first.")
+    return read_ranks(times, is_kept, "times")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -87,15 +87,14 @@ def cross_boost(
     return Boosted(trees, best.scores - task.baseline[:, None], best.rounds, starting_seconds)
 
 
-def boost_all_rows(
-    task: Task, member: Member, rounds: int, seed: int, deadline: float
-) -> Trees | None:
-    """Return None if there is no time to finish."""
-    parts: list[Trees] = []
-    with _crew(task, member, [task.examples.is_validation], seed) as crew:
-        while trees := crew.step(rounds, deadline):
-            parts += trees
-    return join(parts, task.n_jobs) if crew.rounds == rounds else None
+def forecast(
+    task: Task, member: Member, fold: Fold, rounds: int, seed: int, deadline: float
+) -> Array:
+    """Boost one more fold for given rounds, and return its judges' scores, less the baseline."""
+    with _crew(task, member, [fold.is_held], seed) as crew:
+        while crew.step(rounds, deadline):
+            pass
+        return crew.boosters[0].scores[:, fold.judges] - task.baseline[:, None]
 
 
 class _Crew:

@@ -7,6 +7,8 @@ import numpy as np
 from ensembles.machine.compiling import Array
 
 LATEST_SHARE = 0.2
+SPELLS_PER_PART = 4
+LONGEST_SPELL = 0.1  # as a share of the rows
 
 
 class Fold(NamedTuple):
@@ -46,6 +48,33 @@ def _deal(strata: Array, parts: int, seed: int) -> Array:
     dealt = np.empty(len(order), np.intp)
     dealt[order] = hands.ravel()[: len(order)]
     return dealt
+
+
+def spells(times: Array, groups: Array | None, parts: int) -> Array:
+    """Cut time into spells of about equal rows, and number them. A group goes by its first time."""
+    units = np.arange(len(times)) if groups is None else groups
+    starts = np.full(units.max() + 1, times.max())
+    np.minimum.at(starts, units, times)
+    count = SPELLS_PER_PART * parts + 1
+    numbers = np.searchsorted(np.sort(starts[units]), starts[units]) * count // len(times)
+    # Equal times can make a spell so long that no fold could spare it, so it is shared out.
+    is_long = np.bincount(numbers)[numbers] > LONGEST_SPELL * len(times)
+    return np.unique(np.where(is_long, -1 - units, numbers), return_inverse=True)[1]
+
+
+def keeping(folds: list[Fold], is_kept: Array) -> list[Fold]:
+    """Give some rows to every fold to learn, unless that leaves none to judge."""
+    masks = [fold.is_held & ~is_kept for fold in folds]
+    return [Fold(mask, np.flatnonzero(mask)) for mask in masks if mask.any()] or folds
+
+
+def without_learned_copies(folds: list[Fold], copies: Array) -> list[Fold]:
+    """A row cannot judge a fold that learned its copy. Return nothing if no row is left."""
+    fair = [
+        it._replace(judges=it.judges[~np.isin(copies[it.judges], copies[~it.is_held])])
+        for it in folds
+    ]
+    return fair if any(len(fold.judges) for fold in fair) else []
 
 
 def latest_fold(times: Array, groups: Array | None) -> list[Fold]:

@@ -73,12 +73,17 @@ class Judge:
         # The default method would wake the linear algebra library's threads, which then spin.
         bounds, options = [(0, None)] * len(even), {"maxfun": 40, "xtol": 1e-3}
         says = minimize(objective, even, jac=True, method="TNC", bounds=bounds, options=options).x
-        return says * self._credence(baseline, np.einsum("m,msr->sr", says, members))
+        return says * self._credence(baseline, np.einsum("m,msr->sr", says, members), unit)
 
-    def _credence(self, baseline: Array, steps: Array) -> float:
+    def _credence(self, baseline: Array, steps: Array, unit: float) -> float:
         """A few rows that also chose the rounds can flatter noise, so the gain must be clear."""
-        gains = -(self._derive(baseline[:, None] + 0 * steps)[1] * steps).sum(axis=0)
+        constant_loss, gradients = self._derive(baseline[:, None] + 0 * steps)
+        gains = -(gradients * steps).sum(axis=0)
         if len(gains) >= FEW_ROWS or not gains.std():
             return 1.0
         evidence = gains.mean() / gains.std() * math.sqrt(len(gains))
+        # A skewed target's gain lies in a few rows, and fails that test however well they are
+        # predicted. The likelihood ratio sees it, but is more easily fooled, so it counts half.
+        log_ratio = (constant_loss - self.mean_loss(baseline[:, None] + steps)) * len(gains) / unit
+        evidence = max(evidence, math.sqrt(2 * max(log_ratio, 0)) / 2)
         return float(np.interp(evidence, [DOUBTFUL, SURE], [0, 1]))

@@ -88,7 +88,7 @@ def test_groups_stop_it_learning_their_identities():
     assert naive.validation_score_ < 0.2 * y.var() < 0.8 * y.var() < told.validation_score_
 
 
-def test_times_judge_by_the_end_and_then_learn_it_too():
+def test_times_score_the_end_and_learn_it_too():
     generator = np.random.default_rng(0)
     days = generator.permutation(1_000)
     X = np.column_stack([days, generator.normal(size=1_000)])
@@ -219,3 +219,81 @@ def test_oversampled_rows_do_not_make_it_overconfident():
         for rows in (np.arange(500), np.tile(np.arange(500), 3))
     )
     assert log_loss(labels[500:], thrice) < 1.03 * log_loss(labels[500:], once)
+
+
+def series(kind, rows, seed=0):
+    generator, days = np.random.default_rng(seed), np.arange(rows)
+    X = np.column_stack([days // 200, days % 200, generator.normal(size=(rows, 2))])
+    level = {
+        "growing seasons": 2 * (days // 200) - 3 * np.cos(days * np.pi / 100),
+        "trend": days / 50,
+        "walk": 0.3 * generator.normal(size=rows).cumsum(),
+        "stationary": 0,
+    }[kind]
+    return X, level + X[:, 2] + generator.normal(0, 0.7, rows)
+
+
+@pytest.mark.parametrize("kind", ["growing seasons", "trend", "walk", "stationary"])
+@pytest.mark.parametrize("cut", [150, 240, 290, 460])
+def test_naming_the_times_costs_little(kind, cut):
+    X, y = series(kind, cut + 60)
+    naive, told = (
+        AutoBoostRegressor(random_state=0).fit(X[:cut], y[:cut], times=times)
+        for times in (None, np.arange(cut))
+    )
+    assert rmse(told, X[cut:], y[cut:]) < 1.15 * rmse(naive, X[cut:], y[cut:])
+    assert 0.8 < told.member_weights_.sum() < 1.25
+
+
+def test_times_help_where_a_random_split_flatters():
+    generator, days = np.random.default_rng(0), np.arange(3_000) // 10
+    X = np.column_stack([generator.normal(size=3_000), generator.normal(size=(300, 4))[days]])
+    y = X[:, 0] + generator.normal(size=300)[days] + generator.normal(0, 0.2, 3_000)
+    naive, told = (
+        AutoBoostClassifier(random_state=0).fit(X[:800], y[:800] > 0, times=times)
+        for times in (None, days[:800])
+    )
+    losses = [log_loss(y[800:] > 0, model.predict_proba(X[800:])) for model in (naive, told)]
+    assert losses[1] < 0.85 * losses[0]
+
+
+def test_two_times_are_both_learned():
+    X, y = numbers(600)
+    years = np.arange(600) % 2
+    X, y = np.column_stack([X, years]), y + 10 * years
+    assert AutoBoostRegressor(random_state=0).fit(X, y, times=years).score(X, y) > 0.95
+
+
+def test_intervals_hold_for_later_rows():
+    shares = []
+    for cut in (150, 240, 290, 460):
+        X, y = series("growing seasons", cut + 60)
+        model = AutoBoostRegressor(quantiles=True, random_state=0)
+        model.fit(X[:cut], y[:cut], times=np.arange(cut))
+        low, high = model.predict_quantiles(X[cut:], [0.05, 0.95]).T
+        shares.append(np.mean((low <= y[cut:]) & (y[cut:] <= high)))
+    assert np.mean(shares) > 0.8
+
+
+@pytest.mark.parametrize("named", ["nothing", "groups", "times"])
+def test_near_copies_of_coin_flips_are_not_learned(named):
+    generator, rows = np.random.default_rng(0), np.tile(np.arange(400), 2)
+    X = np.column_stack([generator.normal(size=(400, 5))[rows], np.arange(800) // 400])
+    given = {} if named == "nothing" else {named: generator.integers(100, size=800)}
+    model = AutoBoostClassifier(random_state=0).fit(X, generator.random(400)[rows] < 0.5, **given)
+    assert model.predict_proba(generator.normal(size=(500, 6)))[:, 1].std() < 0.12
+
+
+def test_groups_that_copy_each_other_are_refused():
+    X, y = numbers()
+    with pytest.raises(ValueError, match="copies in other groups"):
+        AutoBoostRegressor().fit(np.vstack([X, X]), np.tile(y, 2), groups=np.arange(400) // 200)
+
+
+def test_a_gain_in_a_few_rows_is_not_taken_for_chance():
+    generator = np.random.default_rng(1)
+    X = generator.normal(size=(4_000, 4))
+    X[:, 1] = np.arange(4_000) % 80 == 0
+    for y, least in ((np.exp(2 * X[:, 0]), 0.5), (10 * X[:, 1] + 0.1 * X[:, 2], 0.95)):
+        model = AutoBoostRegressor(random_state=0).fit(X[:400], y[:400])
+        assert model.score(X[400:], y[400:]) > least
