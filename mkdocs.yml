@@ -112,6 +112,7 @@ nav:
       - On a cluster: results/cluster.md
   - Library:
       - Guide: library/guide.md
+      - How values are read: library/reading.md
       - AutoBoost: library/autoboost.md
       - Explanations and intervals: library/explaining.md
       - Saving and serving: library/saving.md

@@ -140,6 +140,7 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
     }.items():
         add(flag, action="append", default=[], metavar="COLUMN", help=f"{effect}; may be repeated")
     add_reading(file, "the target")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="where the numbers leave it open")
 
     run = compare.add_argument_group("the run")
     add = run.add_argument

@@ -256,6 +256,13 @@ class Classifier(ClassifierMixin, Estimator):
         """Predict the logarithms of `predict_proba`."""
         return logarithms(self.predict_proba(X))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows whose class is predicted rightly."""
+        # scikit-learn's metrics refuse numbers that are held as objects, which `fit` takes.
+        labels = np.asarray(y)
+        y = labels.tolist() if labels.dtype == object else y
+        return super().score(X, y, sample_weight)
+
     def _decide(self, outputs: Array) -> Array:
         if not isinstance(self.classes_, list):
             # NumPy's argmax is slow along a short axis.

@@ -3,33 +3,58 @@
 import math
 import warnings
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembles.estimators.inputs import (
-    NUMERIC_KINDS,
-    Column,
+from ensembles.machine.compiling import Array
+from ensembles.model.tables import Table
+from ensembles.reading.cells import (
+    FEW_VALUES,
+    FIRST_HUGE,
+    NUMBER_TYPES,
+    Categories,
+    Cells,
     Factors,
+    factors,
+    has_no_value,
+    listed,
+)
+from ensembles.reading.dates import DateStyle
+from ensembles.reading.frames import (
+    NUMERIC_KINDS,
+    as_frame,
     few_rows,
-    is_missing,
+    has_huge,
     labels_of,
     open_table,
 )
-from ensembles.machine.compiling import Array
-from ensembles.model.tables import Table
+from ensembles.reading.kinds import learn_style
+from ensembles.reading.levels import (
+    Levels,
+    is_huge,
+    learn_levels,
+    merge_note,
+    number_in,
+    spelling,
+)
+from ensembles.reading.numbers import NumberStyle
 
-FIRST_HUGE = 2**53  # from here up, a float cannot hold every integer
+UNWRITTEN = NumberStyle(span=(-math.inf, math.inf))  # for text where training had real numbers
+SAMPLED_ROWS = 64
 
 
 @dataclass(frozen=True)
 class Columns:
     count: int
     labels: list[Any] | None  # None unless training had a frame
-    levels: dict[int, dict[Any, int]]  # by categorical column, each level's code
+    levels: dict[int, Levels] = field(default_factory=dict)  # by categorical column
+    styles: dict[int, NumberStyle] = field(default_factory=dict)  # by column of numbers as text
+    empty: set[int] = field(default_factory=set)  # those with no value in training
 
     @property
     def names(self) -> list[str] | None:
@@ -45,7 +70,7 @@ class Columns:
     @cached_property
     def has_huge_levels(self) -> bool:
         """Whether some levels, such as 64-bit identifiers, would merge if read as floats."""
-        return any(_is_huge(level) for levels in self.levels.values() for level in levels)
+        return any(is_huge(level) for levels in self.levels.values() for level in levels)
 
     def label(self, column: int) -> Any:
         return self.labels[column] if self.labels else column
@@ -63,14 +88,12 @@ class Columns:
         )
 
     def take(self, features: Array) -> "Columns":
-        levels = {
-            place: self.levels[feature]
-            for place, feature in enumerate(features)
-            if feature in self.levels
-        }
-        return Columns(
-            len(features), self.labels and [self.labels[feature] for feature in features], levels
-        )
+        def moved(known: dict[int, Any]) -> dict[int, Any]:
+            return {place: known[old] for place, old in enumerate(features) if old in known}
+
+        labels = self.labels and [self.labels[feature] for feature in features]
+        empty = set(moved(dict.fromkeys(self.empty)))
+        return Columns(len(features), labels, moved(self.levels), moved(self.styles), empty)
 
     def is_ready(self, X: Any) -> bool:
         """Say whether `X` is already what `encode` would make of it."""
@@ -88,12 +111,12 @@ class Columns:
             return X.table
         if self.is_ready(X):
             return X
-        labels = labels_of(X)
+        labels = labels_of(X := as_frame(X))
         # pandas may turn integers into floats as it makes a row.
         rows = few_rows(X) if labels == self.labels and not self.has_huge_levels else None
-        if rows and len(rows[0]) == self.count:
+        if rows and len(rows[0]) == self.count and not self.styles:
             # Anything unusual takes the long way, which knows what to make of it.
-            with suppress(KeyError, TypeError, ValueError):
+            with suppress(TypeError, ValueError):
                 return self._encode_rows(rows)
         table = open_table(X, self.has_huge_levels)
         order = self.match(labels, _width(table), owner)
@@ -102,11 +125,12 @@ class Columns:
         return self._assemble(table)
 
     def _encode_rows(self, rows: list[list[Any]]) -> Array:
-        for place, levels in self.levels.items():
-            for row in rows:
-                row[place] = (
-                    levels[row[place]] if row[place] in levels else _unseen(row[place], levels)
-                )
+        for row in rows:
+            for place, levels in self.levels.items():
+                code = levels.get(row[place])
+                row[place] = self._codes(place, [row[place]])[0] if code is None else code
+            if str in map(type, row):
+                raise ValueError
         return np.array(rows, float)
 
     def match(self, labels: list[Any] | None, count: int, owner: str) -> list[int] | None:
@@ -121,9 +145,11 @@ class Columns:
     def _order(self, labels: list[Any] | None, owner: str) -> list[int] | None:
         if labels == self.labels:
             return None
-        if labels and self.labels and Counter(labels) == Counter(self.labels):
-            places = {label: place for place, label in enumerate(labels)}
-            return [places[label] for label in self.labels]
+        if labels and self.labels:
+            # A file's header gives 0 back as "0".
+            places = {str(label): place for place, label in enumerate(labels)}
+            if len(places) == len(labels) and sorted(places) == sorted(map(str, self.labels)):
+                return [places[str(label)] for label in self.labels]
         if not (_are_positions(labels) or _are_positions(self.labels)):
             known, given = Counter(self.labels), Counter(labels)
             raise ValueError(
@@ -143,22 +169,33 @@ class Columns:
         matrix = np.empty((_length(table), self.count), order="F")
         for place in range(self.count):
             column = _column(table, place)
-            levels = self.levels.get(place)
-            try:
-                matrix[:, place] = (
-                    _numbers(column) if levels is None else self._codes(column, levels)
-                )
-            except (TypeError, ValueError) as error:
-                kind = TypeError if isinstance(error, TypeError) else ValueError
-                raise kind(f"Column {self.label(place)!r} of X cannot be read: {error}") from None
+            with self._naming(place):
+                if place in self.empty:
+                    matrix[:, place] = np.nan
+                elif place in self.levels:
+                    column = factors(column).in_use()
+                    matrix[:, place] = column.spread(self._codes(place, column.values))
+                else:
+                    matrix[:, place] = _numbers(column, self.styles.get(place, UNWRITTEN))
         return matrix
 
-    def _codes(self, column: Column, levels: dict[Any, int]) -> Array:
-        codes, values = _factors(column)
-        if self.has_huge_levels:
-            values, levels = _at_one_precision(values, levels)
-        _check_kind(values, levels)
-        return np.array([*(levels.get(value, np.nan) for value in values), np.nan]).take(codes)
+    def _codes(self, place: int, values: list[Any]) -> list[float]:
+        levels = self.levels[place]
+        codes, merged = levels.read(values)
+        if merged:
+            warnings.warn(f"In {self.label(place)!r}, {merge_note(merged)}.", stacklevel=2)
+        if all(map(math.isnan, codes)):
+            _check_kind(values, levels)
+        return codes
+
+    @contextmanager
+    def _naming(self, place: int, remedy: str = "") -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            cause = f"{str(error).rstrip('.')}{remedy}"
+            raise kind(f"Column {self.label(place)!r} of X cannot be read: {cause}.") from None
 
 
 class Encoded(NamedTuple):
@@ -171,6 +208,7 @@ class Encoded(NamedTuple):
 def learn_columns(X: Any, categorical_features: Any) -> Encoded:
     if type(X) is Encoded:
         return X
+    X = as_frame(X)
     labels, table = labels_of(X), open_table(X)
     if not _width(table) or not _length(table):
         raise ValueError(
@@ -181,25 +219,69 @@ def learn_columns(X: Any, categorical_features: Any) -> Encoded:
         raise ValueError(
             f"X has more than one column named {repeated[0]!r}. Give each column its own name."
         )
-    count = _width(table)
-    categorical = _declared(Columns(count, labels, {}), categorical_features)
-    if isinstance(table, list):
-        categorical |= {place for place, column in enumerate(table) if isinstance(column, Factors)}
-    columns = Columns(count, labels, _levels(table, categorical))
-    if columns.has_huge_levels:
+    columns = Columns(_width(table), labels)
+    declared = _declared(columns, categorical_features)
+    suspects = _may_be_long_codes(table)
+    if suspects or any(has_huge(_column(table, place)) for place in declared):
         table = open_table(X, keeps_integers=True)
-        columns = Columns(count, labels, _levels(table, categorical))
+    if isinstance(table, np.ndarray):
+        gappy = np.flatnonzero(table[0] != table[0]).tolist()
+        places = {*declared, *suspects, *gappy}
+    else:
+        places = set(range(columns.count)) if isinstance(table, list) else declared
+    for place in sorted(places):
+        column = _column(table, place)
+        with columns._naming(place, ", or if it holds labels, name it in categorical_features"):
+            column = factors(column) if place in suspects else column
+            _learn(columns, place, Categories(*factors(column)) if place in declared else column)
     return Encoded(columns, columns._assemble(table))
 
 
-def _levels(table: Any, categorical: set[int]) -> dict[int, dict[Any, int]]:
-    levels = {}
-    for place in sorted(categorical):
-        values = set(_factors(_column(table, place)).in_use().values)
-        # Sorted, so that the order of rows or of a frame's categories cannot change the model.
-        ordered = sorted(values, key=lambda value: (isinstance(value, str), value))
-        levels[place] = {value: code for code, value in enumerate(ordered)}
-    return levels
+def _learn(columns: Columns, place: int, column: Cells) -> None:
+    """Note in `columns` what this one holds."""
+    if not isinstance(column, Factors):
+        if column[0] != column[0] and (column != column).all():
+            columns.empty.add(place)
+        _numbers(column[:1], UNWRITTEN)
+        return
+    style = _style_of(column)
+    if style is None:
+        is_declared = isinstance(column, Categories)
+        levels = learn_levels(column, is_declared)
+        if levels or is_declared:
+            columns.levels[place] = levels
+        if not levels:
+            columns.empty.add(place)
+    elif any(isinstance(value, str | bytes) for value in column.values):
+        columns.styles[place] = style
+        _read_text(column.values, style)
+
+
+def _style_of(column: Factors) -> NumberStyle | None:
+    """Return None for labels."""
+    if isinstance(column, Categories):
+        return None
+    if odd := [it for it in column.values if not isinstance(it, (str, bytes, *NUMBER_TYPES))]:
+        raise _not_real(f"{type(odd[0]).__name__} values")
+    style = learn_style(column)
+    if not isinstance(style, DateStyle):
+        return style
+    if len(column.values) <= min(FEW_VALUES, len(column.codes) / 2):
+        return None  # A few dates that recur, such as cohorts, lose little as labels.
+    raise _not_real(f"dates or times, such as {listed(column.values[:1])}")
+
+
+def _not_real(what: str) -> ValueError:
+    return ValueError(f"it holds {what}. Turn them into real numbers first")
+
+
+def _may_be_long_codes(table: Any) -> set[int]:
+    """Find the columns whose first rows are too large for a float to tell apart."""
+    if isinstance(table, np.ndarray):
+        is_large = np.abs(table[:SAMPLED_ROWS].astype(float)) >= FIRST_HUGE
+        return set(np.flatnonzero(is_large.any(axis=0)).tolist()) if is_large.any() else set()
+    columns = enumerate(table if isinstance(table, list) else ())
+    return {at for at, it in columns if not isinstance(it, Factors) and has_huge(it[:SAMPLED_ROWS])}
 
 
 def _declared(columns: Columns, categorical_features: Any) -> set[int]:
@@ -221,10 +303,10 @@ def _are_names(labels: list[Any] | None) -> bool:
 
 
 def _are_positions(labels: list[Any] | None) -> bool:
-    return all(isinstance(label, int | np.integer) for label in labels or ())
+    return not labels or labels == list(range(len(labels)))
 
 
-def _column(table: Any, place: int) -> Column:
+def _column(table: Any, place: int) -> Cells:
     if isinstance(table, list):
         return table[place]
     if not isinstance(table, np.ndarray):
@@ -242,56 +324,37 @@ def _length(table: Any) -> int:
     return len(table[0].codes if isinstance(table[0], Factors) else table[0]) if table else 0
 
 
-def _numbers(column: Column) -> Array:
+def _numbers(column: Cells, style: NumberStyle) -> Array:
     if isinstance(column, Factors):
-        codes, values = column.in_use()
-        return np.array([*map(float, values), np.nan])[codes]
+        column = column.in_use()
+        return column.spread(_read_text(column.values, style))
     if column.dtype.kind in "Mmc":
-        raise ValueError(f"it holds {column.dtype} values. Turn them into real numbers first.")
-    return column if column.dtype.kind in NUMERIC_KINDS else column.astype(float)
+        raise _not_real(f"{column.dtype} values")
+    numbers = column if column.dtype.kind in NUMERIC_KINDS else column.astype(float)
+    style.check_bare(numbers)
+    return numbers
 
 
-def _factors(column: Column) -> Factors:
-    if isinstance(column, Factors):
-        return column
-    is_present = column == column if column.dtype == object else ~np.isnan(_numbers(column))
-    codes = np.full(len(column), -1)
-    distinct, codes[is_present] = np.unique(column[is_present], return_inverse=True)
-    return Factors(codes, distinct.tolist())
+def _read_text(values: list[Any], style: NumberStyle) -> Array:
+    numbers = style.read(values)
+    unread = (values[at] for at in np.flatnonzero(np.isnan(numbers)))
+    if strays := [value for value in unread if not has_no_value(value)]:
+        raise ValueError(
+            f"it holds numbers, and among them {listed(strays)}. Correct or empty those cells"
+        )
+    return numbers
 
 
-def _is_huge(value: Any) -> bool:
-    is_number = isinstance(value, int | float | np.integer)
-    return is_number and FIRST_HUGE <= abs(value) < math.inf
+def _check_kind(values: list[Any], levels: Levels) -> None:
+    """Words for numbers, or numbers for words, are a mistake and not new levels."""
 
+    def is_number(value: Any) -> bool:
+        return number_in(spelling(value)) is not None
 
-def _at_one_precision(
-    values: list[Any], levels: dict[Any, int]
-) -> tuple[list[Any], dict[Any, int]]:
-    """Round both sides if either has floats, as a frame makes of integers that have gaps."""
-    if not any(isinstance(value, float) and _is_huge(value) for value in (*values, *levels)):
-        return values, levels
-
-    def rounded(value: Any) -> Any:
-        return float(value) if _is_huge(value) else value
-
-    rounded_levels = {rounded(level): code for level, code in levels.items()}
-    if len(rounded_levels) < len(levels):
-        raise ValueError("floats cannot tell its levels apart. Give it a type of integers.")
-    return [*map(rounded, values)], rounded_levels
-
-
-def _check_kind(values: list[Any], levels: dict[Any, int]) -> None:
-    """Levels that are all unseen and of the wrong type are a mistake, and not new levels."""
-    if values and levels and levels.keys().isdisjoint(values):
+    given = [value for value in values if not has_no_value(value)]
+    if given and levels:
         first, last = next(iter(levels)), next(reversed(levels))
-        known_kinds = {isinstance(first, str), isinstance(last, str)}
-        if known_kinds.isdisjoint(isinstance(value, str) for value in values):
-            raise ValueError(f"it holds {values[0]!r}, but its levels were like {first!r}.")
-
-
-def _unseen(value: Any, levels: dict[Any, int]) -> float:
-    """Count a new level as missing, unless its type suggests a mistake."""
-    if is_missing(value) or type(value) is type(next(iter(levels), None)):
-        return np.nan
-    raise KeyError(value)
+        has_digits = any(character.isdigit() for character in spelling(given[0]))
+        is_code = isinstance(given[0], str) and has_digits
+        if not is_code and {is_number(first), is_number(last)}.isdisjoint(map(is_number, given)):
+            raise ValueError(f"it holds {given[0]!r}, but its levels were like {first!r}")

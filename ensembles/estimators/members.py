@@ -13,11 +13,11 @@ from sklearn.utils.parallel import Parallel
 
 from ensembles.estimators.base import Estimator, flattened
 from ensembles.estimators.columns import Columns, Encoded
-from ensembles.estimators.inputs import as_array, labels_of
 from ensembles.estimators.metadata import is_routing
 from ensembles.estimators.parameters import ParameterError
 from ensembles.estimators.targets import places_among
 from ensembles.machine.compiling import Array
+from ensembles.reading.frames import as_array, as_frame, labels_of
 
 
 def check_member(owner: Estimator, member: Any, *methods: str, classifies: bool) -> None:
@@ -149,8 +149,10 @@ def indexable(X: Any) -> Any:
     """Return `X` in a form whose rows and columns can be picked, and otherwise as it is."""
     if sparse.issparse(X):
         return X if X.format == "csc" else X.tocsr()
-    is_list_of_items = isinstance(X, list) and np.ndim(X[:1]) < 2
-    return X if is_list_of_items or hasattr(X, "dtype") or labels_of(X) is not None else as_array(X)
+    if isinstance(X, list) and np.ndim(X[:1]) < 2:  # texts, or dicts for a vectoriser
+        return X
+    X = as_frame(X)
+    return X if hasattr(X, "dtype") or labels_of(X) is not None else as_array(X)
 
 
 def row_count_of(X: Any) -> int:
@@ -162,7 +164,7 @@ def row_count_of(X: Any) -> int:
 
 def unread_columns(X: Any) -> Columns:
     """Describe `X` and leave its values to the members. It may be a list of texts."""
-    return Columns(X.shape[1] if len(getattr(X, "shape", ())) > 1 else 0, labels_of(X), {})
+    return Columns(X.shape[1] if len(getattr(X, "shape", ())) > 1 else 0, labels_of(X))
 
 
 def matched(owner: Estimator, X: Any) -> Any:
@@ -170,7 +172,7 @@ def matched(owner: Estimator, X: Any) -> Any:
     owner._require_fit()
     if owner._columns.is_ready(X):
         return X
-    X = indexable(X)
+    X = indexable(as_frame(X) if owner._columns.labels else X)
     given = unread_columns(X)
     if owner._columns.count and not given.count:
         raise ValueError(

@@ -6,9 +6,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ensembles.estimators.inputs import labels_of
 from ensembles.estimators.members import member_outputs
 from ensembles.machine.compiling import Array
+from ensembles.reading.frames import labels_of
 
 
 def features_of(member: Any, X: Any, classes: Any, method: str) -> Array:

@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ensembles.estimators.inputs import Factors, is_missing, open_column
 from ensembles.machine.compiling import Array
+from ensembles.reading.cells import Factors, is_missing
+from ensembles.reading.frames import open_column
 
 WIDEST_SCALE = 1e60
 
@@ -48,8 +49,10 @@ def read_numbers(column: Any, name: str = "y") -> Array:
     try:
         numbers = open_column(column)
         if isinstance(numbers, Factors):
-            codes, values = numbers.in_use()
-            numbers = np.array([*values, np.nan], float)[codes]
+            numbers = numbers.in_use()
+            numbers = numbers.spread(np.array(numbers.values, float))
+        if numbers.dtype.kind in "Mm":
+            raise ValueError(f"it holds {numbers.dtype} values.")
         return check_array(numbers, dtype=np.float64, ensure_2d=False, input_name=name)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The target {name} must hold finite numbers: {error}") from None

@@ -11,7 +11,7 @@ import numpy as np
 
 from ensembles.estimators.columns import Columns
 from ensembles.io.archive import require
-from ensembles.io.kinds import INTERVAL, OBJECTS, PARTS, Fields, Kind, Unsaved, model_kinds
+from ensembles.io.kinds import INTERVAL, OBJECTS, PARTS, RENAMED, Fields, Kind, Unsaved, model_kinds
 
 NAMED = ("parameters", "fitted")  # the fields that are JSON objects with no kind
 
@@ -111,7 +111,8 @@ class _Reader:
             return [*map(self.read, value)]
         if type(value) is not dict:
             return value
-        name = value.pop("kind")
+        name: str = value.pop("kind")
+        name = RENAMED.get(name, name)
         if name == "block":
             return self.block(**value)
         if name == "same columns":

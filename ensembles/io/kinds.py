@@ -17,6 +17,9 @@ from ensembles.io.arrays import array_fields, array_from
 from ensembles.io.schema import array
 from ensembles.io.trees import model_fields, model_from
 from ensembles.model.predict import Model
+from ensembles.reading.dates import DateStyle
+from ensembles.reading.levels import Levels
+from ensembles.reading.numbers import NumberStyle
 
 Fields = dict[str, Any]
 
@@ -46,19 +49,26 @@ class Unsaved:
 
 
 def _columns_fields(columns: Columns) -> Fields:
-    levels = [[place, list(codes)] for place, codes in columns.levels.items()]
-    return {"count": columns.count, "labels": columns.labels, "levels": levels}
+    return {
+        "count": columns.count,
+        "labels": columns.labels,
+        "levels": [[place, list(codes)] for place, codes in columns.levels.items()],
+        "minds_case": any(levels.minds_case for levels in columns.levels.values()),
+        "styles": columns.styles,
+        "empty": columns.empty,
+    }
 
 
 def _columns_from(fields: Fields) -> Columns:
     count, labels = fields["count"], fields["labels"]
     require(type(count) is int and 0 <= count <= MOST_COLUMNS, "the count of columns is wrong")
     require(labels is None or len(labels) == count, "the columns and their labels do not match")
-    columns = Columns(count, labels, {})
+    columns = Columns(count, labels, {}, dict(fields.get("styles", {})), {*fields.get("empty", ())})
     for place, levels in fields["levels"]:
-        codes = columns.levels[place] = {level: code for code, level in enumerate(levels)}
+        codes = columns.levels[place] = Levels(levels, bool(fields.get("minds_case", True)))
         is_sound = type(place) is int and 0 <= place < count and len(codes) == len(levels)
         require(is_sound, "a column's levels are wrong")
+    require(all(type(it) is NumberStyle for it in columns.styles.values()), "a style is wrong")
     return columns
 
 
@@ -133,8 +143,12 @@ PARTS = [
     Kind("random", np.random.RandomState, lambda it: {"state": it.get_state()}, _generator_from),
     Kind("unsaved", Unsaved, vars, lambda fields: Unsaved(**fields)),
     _plain(NonNegativeCombiner, "NonNegativeCombiner"),
+    _plain(NumberStyle, "NumberStyle"),
+    _plain(DateStyle, "DateStyle"),
     *map(_plain, estimators.SPLITTERS),
 ]
+# What the first release called them.
+RENAMED = {"harness.NumberStyle": "NumberStyle", "harness.DateStyle": "DateStyle"}
 
 
 def model_kinds(classes: Iterable[type]) -> list[Kind]:

@@ -47,8 +47,8 @@ def compare(
         out: A folder for the report and the cases. By default nothing is kept on disk.
         save: A file for the recommended model, refitted on all rows. `harness.load` opens it.
         scheduler: The address of a Dask cluster to measure on. The table is sent to its workers.
-        **choices: `task`, `group`, `time`, `drop`, `keep`, `categorical`, `sheet`, `encoding` and
-            `seed`, like the command's flags of those names.
+        **choices: `task`, `group`, `time`, `drop`, `keep`, `categorical`, `sheet`, `encoding`,
+            `decimal` and `seed`, like the command's flags of those names.
 
     Raises:
         InputError: With the cause and the remedy, if the table or an argument cannot be used.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ensembles.reading.dates import DAY, DateStyle
 from harness.comparing.budget import Budget
 from harness.comparing.places import Session, folder_name, path_of
 from harness.comparing.plan import ESSENTIAL, OPTIONAL, Plan, most_training_rows, overhead_rows
 from harness.data import Dataset
 from harness.data.folds import outer_folds
-from harness.intake.dates import DAY, DateStyle, calendar
-from harness.intake.labels import find_name
+from harness.intake.names import find_name
 from harness.intake.prepared import Prepared, prepare
 from harness.measure.case import Timing
 from harness.measure.fold import Fold, Handed
@@ -122,8 +122,10 @@ def periods_of(data: Prepared) -> list[str]:
         return []
     ends = np.concatenate([data.units[fold.test[[0, -1]]] for fold in outer_folds(data)])
     if isinstance(data.time_style, DateStyle):
-        is_brief = np.ptp(ends) < 10 * DAY
-        texts = list(calendar(ends).strftime("%Y-%m-%d %H:%M" if is_brief else "%Y-%m-%d"))
+        moments, is_brief = ends.astype("M8[s]"), np.ptp(ends) < 10 * DAY
+        texts = [
+            str(end).replace("T", " ") for end in moments.astype("M8[m]" if is_brief else "M8[D]")
+        ]
     else:
         texts = [f"{end:.10g}" for end in ends]
     return [f"{first} to {last}" for first, last in zip(texts[::2], texts[1::2], strict=True)]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from ensembles.reading.cells import listed
 from harness.errors import InputError
-from harness.intake.labels import find_name, listed
+from harness.intake.names import find_name
 from harness.intake.sheet import Sheet
 
 TASKS = ("classification", "regression")
@@ -22,11 +23,14 @@ class Choices:
     categorical: Sequence[str] = ()
     sheet: str | None = None
     encoding: str | None = None
+    decimal: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         if self.task not in (None, *TASKS):
             raise InputError(f"the task is {' or '.join(TASKS)}, not {self.task!r}.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}.")
         if self.group is not None and self.time is not None:
             raise InputError("give --group or --time, not both.")
         if not 0 <= self.seed < 2**32:

@@ -1,36 +1,49 @@
 """What a column holds, and the recipe that reads the same column from other rows."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from harness.errors import InputError
-from harness.intake.dates import SERIAL, DateStyle, date_parts, learn_dates
-from harness.intake.labels import (
+from ensembles.reading.cells import (
+    Categories,
     Cells,
-    distinct,
-    label_key,
-    learn_labels,
+    Factors,
+    factors,
+    has_no_value,
     listed,
-    name_words,
-    sample_of,
-    strays_of,
+    text_of,
+    tidy,
 )
-from harness.intake.numbers import OTHER_MARK, NumberStyle, commonest_unit, evident_mark
+from ensembles.reading.dates import SERIAL, DateStyle, date_parts, seconds_of
+from ensembles.reading.kinds import Style, are_truths, learn_style
+from ensembles.reading.levels import Levels, learn_levels, merge_note
+from ensembles.reading.numbers import Mark, NumberStyle
+from harness.errors import InputError
+from harness.intake.names import folded, name_words
 
 Kind = Literal["numeric", "categorical", "datetime", "dropped"]
 
-FEW_VALUES = 10
-MOST_STRAY_WORDS = 3
-LEAST_NUMBER_SHARE = 0.8
-TELLING_COUNT = 20
 DATE_WORDS = {"date", "datetime", "timestamp", "dob", "datum", "fecha"}
 LEAST_SERIAL, MOST_SERIAL = 10_000, 73_000  # From 1927 to 2099.
+
+
+class Found(NamedTuple):
+    """What some cells gave."""
+
+    values: NDArray  # Numbers, level numbers or seconds, with NaN where there is none.
+    unread: list[Any]  # Words among numbers or dates, or labels that training never saw.
+    merged: dict[Any, Any]  # Labels in another case, each with its level.
+
+    def notes(self, name: str, what: str = "{} as missing") -> tuple[str, ...]:
+        unread = self.unread and f"In {name!r}, read {what.format(listed(self.unread))}."
+        merged = self.merged and f"In {name!r}, {merge_note(self.merged)}."
+        return tuple(note for note in (unread, merged) if note)
 
 
 @dataclass(frozen=True)
@@ -39,29 +52,43 @@ class Reading:
 
     kind: Kind
     reason: str
-    style: NumberStyle | DateStyle | None = None
+    style: Style | None = None
     levels: tuple[str, ...] = ()
     sentinel: float | None = None
     parts: tuple[str, ...] = ()
 
     @cached_property
-    def key(self) -> Callable[[str], str]:
-        return label_key(self.levels)
+    def _levels(self) -> Levels:
+        return Levels(self.levels)
 
-    @cached_property
-    def codes(self) -> dict[str, int]:
-        return {self.key(level): code for code, level in enumerate(self.levels)}
+    def read(self, cells: Cells) -> Found:
+        if not isinstance(cells, Factors):
+            if isinstance(self.style, NumberStyle) and cells.dtype.kind != "M":
+                self.style.check_bare(cells)
+                return Found(self._without_gaps(cells.astype(float)), [], {})
+            if isinstance(self.style, DateStyle) and cells.dtype.kind == "M":
+                return Found(seconds_of(cells), [], {})
+        cells = factors(cells)
+        found = self.read_distinct(cells.values)
+        return found._replace(values=cells.spread(found.values))
 
-    def code(self, label: str) -> float:
-        """A label that training never saw is missing."""
-        return self.codes.get(self.key(label), np.nan)
+    def read_distinct(self, cells: list[Any]) -> Found:
+        values, merged = (self.style.read(cells), {}) if self.style else self._levels.read(cells)
+        pairs = zip(cells, values, strict=True)
+        unread = [cell for cell, value in pairs if value != value and not has_no_value(cell)]
+        return Found(self._without_gaps(np.asarray(values, float)), unread, merged)
 
-    def values(self, cells: Cells) -> NDArray:
+    def at_a_glance(self, cell: Any) -> float | None:
+        """The value of a known label or a plain number, which is most of what a service gets."""
         if self.style is None:
-            texts, places = distinct(cells)
-            return np.array([*map(self.code, texts)], float)[places]
-        values = self.style.read(cells)
-        return np.where(values == self.sentinel, np.nan, values)
+            return self._levels.get(cell) if type(cell) is str else None
+        if type(cell) not in (float, int) or self.kind != "numeric" or cell == self.sentinel:
+            return None
+        return cell if abs(cell) < math.inf and getattr(self.style, "unit", "") != "%" else None
+
+    def _without_gaps(self, values: NDArray) -> NDArray:
+        values[np.isinf(values) | (values == self.sentinel)] = np.nan
+        return values
 
     def features(self, name: str, values: NDArray) -> dict[str, NDArray]:
         if self.kind != "datetime":
@@ -78,6 +105,7 @@ class Column:
     reading: Reading
     values: NDArray
     warnings: tuple[str, ...] = ()
+    unread: tuple[Any, ...] = ()
 
     @property
     def kind(self) -> Kind:
@@ -98,30 +126,45 @@ class Column:
         return replace(self, reading=Reading("dropped", reason), warnings=())
 
 
-def as_categories(name: str, cells: Cells, why: str = "") -> Column:
-    levels, values = learn_labels(cells)
-    reason = f"{len(levels):,} levels{why and f'; {why}'}"
-    return Column(name, Reading("categorical", reason, levels=levels), values)
+@contextmanager
+def naming(name: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"cannot read column {name!r}: {error}{remedy}.") from None
 
 
-def styled(name: str, cells: Cells, style: NumberStyle | DateStyle) -> Column:
+def column_of(name: str, cells: Cells, reading: Reading) -> Column:
+    found = reading.read(cells)
+    return Column(name, reading, found.values, found.notes(name), tuple(found.unread))
+
+
+def with_levels(name: str, cells: Cells, levels: list[Any], why: str = "") -> Column:
+    texts = sorted({tidy(text_of(level)) for level in levels}, key=lambda it: (folded(it), it))
+    reason = f"{len(texts):,} levels{why and f'; {why}'}"
+    return column_of(name, cells, Reading("categorical", reason, levels=tuple(texts)))
+
+
+def as_categories(name: str, cells: Cells, why: str = "", as_written: bool = False) -> Column:
+    levels = learn_levels(factors(cells), as_written or isinstance(cells, Categories))
+    return with_levels(name, cells, [*levels], why)
+
+
+def styled(name: str, cells: Cells, style: Style) -> Column:
     kind: Kind = "numeric" if isinstance(style, NumberStyle) else "datetime"
-    values = style.read(cells)
-    column = Column(name, Reading(kind, str(style), style), values)
-    if pa.types.is_string(cells.type) and (strays := strays_of(cells, values)):
-        return replace(column, warnings=(f"In {name!r}, read {listed(strays)} as missing.",))
-    return column
+    return column_of(name, cells, Reading(kind, str(style), style))
 
 
-def read_column(name: str, cells: Cells, mark: str | None, separator: str) -> Column:
-    """`mark` is the decimal mark of the whole file, if its values show one."""
-    if pa.types.is_dictionary(cells.type):
-        return as_categories(name, cells)
-    if pa.types.is_timestamp(cells.type):
-        return styled(name, cells, DateStyle())
-    if pa.types.is_string(cells.type):
-        return read_text(name, cells, mark, separator)
-    return numbers_or_dates(styled(name, cells, NumberStyle()), cells)
+def read_column(name: str, cells: Cells, mark: Mark, as_written: bool) -> Column:
+    if isinstance(cells, Factors):
+        style = None if are_truths(cells) else learn_style(cells, mark)
+    else:
+        is_moment = cells.dtype.kind == "M"
+        style = DateStyle() if is_moment else NumberStyle(mark.sign or ".").spanning(cells)
+    if style is None:
+        return as_categories(name, cells, as_written=as_written)
+    column = styled(name, cells, style)
+    return numbers_or_dates(column, cells) if column.kind == "numeric" else column
 
 
 def numbers_or_dates(column: Column, cells: Cells) -> Column:
@@ -131,81 +174,16 @@ def numbers_or_dates(column: Column, cells: Cells) -> Column:
         return column
     least, most = present.min(), present.max()
     if least >= 19_000_101 and most <= 21_000_101:
-        pattern = "%Y%m%d"
+        style = DateStyle("%Y%m%d")
     elif least >= LEAST_SERIAL and most <= MOST_SERIAL and is_named_as_date(column.name):
-        pattern = SERIAL
+        style = DateStyle(SERIAL)
     else:
         return column
-    dates = styled(column.name, cells, DateStyle(pattern))
-    return dates if len(dates.present) >= len(present) else column
+    written = factors(cells)
+    are_dates = np.isfinite(written.spread(style.values(written.values))).sum() >= len(present)
+    return styled(column.name, cells, style) if are_dates else column
 
 
 def is_named_as_date(name: str) -> bool:
     words = name_words(name)
     return bool(DATE_WORDS & {words[0], words[-1]}) and words[-2:] != ["to", "date"]
-
-
-def holds_numbers(sample: list[str], words: list[str]) -> bool:
-    """Whether the `words`, which are the texts that are no numbers, can stand for gaps."""
-    if len(words) == len(sample):
-        return False
-    if len(words) <= (1 - LEAST_NUMBER_SHARE) * len(sample):
-        return True
-    # Reading several words as one gap would lose what tells most of the rows apart.
-    return len(set(words)) <= (MOST_STRAY_WORDS if len(words) <= len(sample) / 2 else 1)
-
-
-def read_text(name: str, cells: Cells, mark: str | None, separator: str) -> Column:
-    sample = sample_of(cells)
-    own_mark = evident_mark(sample)
-    style = NumberStyle(own_mark or mark or ".", commonest_unit(sample))
-    words = [text for text in sample if np.isnan(style.value(text))]
-    if len(words) > len(sample) / 2 and (dates := learn_dates(name, cells, sample)):
-        return styled(name, cells, dates)
-    if not holds_numbers(sample, words):
-        check_one_convention(name, sample, words, style)
-        return as_categories(name, cells)
-    column = styled(name, cells, style)
-    if own_mark is None and (column.warnings or mark is None):
-        column = settle_mark(column, cells, style, separator)
-    # Levels such as 0, 1, 2 and 3+, unless the word is too rare to be one of them.
-    if len(words) > max(1, len(sample) / 50) and len(np.unique(column.present)) <= FEW_VALUES:
-        return as_categories(name, cells)
-    return numbers_or_dates(column, cells)
-
-
-def check_one_convention(
-    name: str, sample: list[str], words: list[str], style: NumberStyle
-) -> None:
-    """Numbers in two conventions would otherwise pass for labels, and be dropped as unique."""
-    other = NumberStyle(evident_mark(words) or style.mark, commonest_unit(words))
-    if len(set(sample)) > max(len(sample) / 2, FEW_VALUES) and other.count(words) == len(words):
-        usual = next(text for text in sample if text not in words)
-        raise InputError(
-            f"column {name!r} writes its numbers in two ways, such as {usual!r} and {words[0]!r}. "
-            "Write them in one, or use --drop or --categorical."
-        )
-
-
-def settle_mark(column: Column, cells: Cells, style: NumberStyle, separator: str) -> Column:
-    """Decide between 1,234 as a thousand and as a fraction, where a sample left that open."""
-    other = styled(column.name, cells, replace(style, mark=OTHER_MARK[style.mark]))
-    if len(other.present) != len(column.present):
-        return max(column, other, key=lambda each: len(each.present))
-    differs = abs(column.values - other.values) > 0
-    if not differs.any():
-        return column
-    example = cells[differs.argmax()].as_py()
-    if "," not in example and separator != ";":
-        return column
-    only_scale_differs = differs.sum() == np.count_nonzero(column.present)
-    if not only_scale_differs and differs.sum() >= TELLING_COUNT:
-        # Fractions would not all have three digits, beside others that have none.
-        return max(column, other, key=lambda each: abs(each.values[differs.argmax()]))
-    if only_scale_differs or separator == ",":
-        doubt = f"In {column.name!r}, read {example!r} as {column.values[differs.argmax()]:g}."
-        return replace(column, warnings=(*column.warnings, doubt))
-    raise InputError(
-        f"in column {column.name!r}, {example!r} could have a decimal mark or a thousands "
-        "separator. Save the numbers without thousands separators, or use --drop."
-    )

@@ -1,13 +1,13 @@
 """Opens a delimited text file, a workbook or a Parquet file as sheets. It only ever reads."""
 
 import csv
+import datetime as dt
 import io
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from statistics import median_high
 
 import chardet
 import clevercsv
@@ -15,19 +15,20 @@ import pyarrow as pa
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
+from ensembles.reading.cells import listed, text_of
 from harness.errors import InputError
-from harness.intake.batches import batches
-from harness.intake.labels import cell_text, find_name, find_names, folded, listed
-from harness.intake.sheet import Line, Sheet, check_shape, rows_at_a_time, unique_names
+from harness.intake.header import HEADER_WITHIN, Line, header_place, split_header
+from harness.intake.margins import is_filled, with_margins_named, without_margins
+from harness.intake.names import find_name
+from harness.intake.sheet import Sheet, check_shape, rows_at_a_time, unique_names
 
 MOST_BYTES = 2_000_000_000
-HEADER_WITHIN = 200
 SNIFFED_LINES = 60
 SNIFFED_CHARACTERS = 20_000
 DETECTED_BYTES = 1 << 20
 DETECTED_LINES = 1_000
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 ZIP = b"PK\x03\x04"
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 PARQUET = b"PAR1"
@@ -38,14 +39,14 @@ FORMATS = "Give a CSV, TSV, Excel or Parquet file."
 class Request:
     """The header is the first full row that holds one of the names `known`.
 
-    With `in_batches`, rows come a few at a time, and one that holds any of `labels` is data.
+    With `in_batches`, rows come a few at a time and none is left out, since an answer is matched to
+    its row by position alone.
     """
 
     known: Sequence[str]
     sheet: str | None = None
     encoding: str | None = None
     in_batches: bool = False
-    labels: Collection[str] = ()
 
 
 def read_file(path: Path, request: Request) -> Iterator[Sheet]:
@@ -94,31 +95,44 @@ def read_parquet(path: Path, request: Request) -> Iterator[Sheet]:
             yield Sheet.of(table.column_names, table.columns, "Parquet")
 
 
-def header_place(rows: Sequence[list[str]], known: Sequence[str]) -> int | None:
-    """A title or a note may hold a name too, but fills few cells."""
-    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    usual = median_high([*filter(None, filled)] or [0])
-    keys = set(map(folded, known))
-    places = (at for at, row in enumerate(rows) if not keys.isdisjoint(map(folded, row)))
-    return next((at for at in places if filled[at] > usual / 2), None)
-
-
 def under_header(lines: Iterator[Line], request: Request, origin: str) -> Iterator[Sheet]:
     head = list(islice(lines, HEADER_WITHIN))
-    rows = [row for _, row in head]
-    if not any(cell.strip() for row in rows for cell in row):
+    if not any(is_filled(row) for _, row in head):
         raise InputError(f"the file is empty. {FORMATS}")
-    place = header_place(rows, request.known)
-    if place is None:
-        fullest = max(rows, key=lambda row: sum(map(bool, row)))
-        find_names(request.known, fullest)
-        place = rows.index(fullest)
-    header = rows[place]
-    lines = chain(head[place + 1 :], lines)
-    if request.in_batches:
-        yield from batches(header, lines, origin, request.labels)
-    else:
-        yield Sheet.from_lines(header, lines, origin)
+    header, body, notes = split_header(head, request.known)
+    rows = data_rows(header, chain(body, lines))
+    if not request.in_batches:
+        sheet = Sheet.from_rows(header, filter(is_filled, rows), origin)
+        yield without_margins(replace(sheet, warnings=notes))
+        return
+    size = rows_at_a_time(len(header))
+    block, is_first = list(islice(rows, size)), True
+    while block or is_first:
+        following = list(islice(rows, size))
+        sheet = replace(Sheet.from_rows(header, iter(block), origin), warnings=notes * is_first)
+        yield with_margins_named(sheet, is_first, is_last=not following)
+        block, is_first = following, False
+
+
+def data_rows(header: list[str], lines: Iterator[Line]) -> Iterator[list[str]]:
+    """Rows as wide as the header, less blank lines and repeats of the header."""
+    width, blank_lines = len(header), 0
+    for number, row in lines:
+        if len(row) != width:
+            if extra := "".join(row[width:]).strip():
+                raise InputError(
+                    f"line {number:,} has {len(row):,} cells and the header {width:,}, leaving "
+                    f"{extra[:30]!r} over. Put quotes around any value that holds the separator."
+                )
+            if len(row) < 2 and not is_filled(row):
+                blank_lines += 1
+                continue
+            row = (row + [""] * width)[:width]  # noqa: PLW2901
+        if width == 1:  # There, a blank line between two others is an empty cell.
+            yield from [[""]] * blank_lines
+            blank_lines = 0
+        if row != header:
+            yield row
 
 
 def detected_encoding(path: Path) -> str | None:
@@ -126,8 +140,10 @@ def detected_encoding(path: Path) -> str | None:
     with path.open("rb") as file:
         raw = file.read(DETECTED_BYTES) + file.readline(DETECTED_BYTES)
         raw += b"".join(islice((line for line in file if not line.isascii()), DETECTED_LINES))
+    if raw.isascii() and b"\0" not in raw:  # chardet would name its superset, Windows-1252.
+        return "utf-8"
     return chardet.detect(
-        raw, max_bytes=len(raw) or 1, prefer_superset=True, include_encodings=ENCODINGS
+        raw, max_bytes=len(raw), prefer_superset=True, include_encodings=ENCODINGS
     )["encoding"]
 
 
@@ -140,18 +156,36 @@ def read_text(path: Path, request: Request) -> Iterator[Sheet]:
             head = "".join(islice(text, SNIFFED_LINES))[:SNIFFED_CHARACTERS]
             if "\0" in head:
                 raise InputError(f"{path} holds NUL bytes, so it is binary or damaged. {FORMATS}")
-            dialect = clevercsv.Sniffer().sniff(head, delimiters=list(SEPARATORS))
-            separator = (dialect and dialect.delimiter) or ","
+            separator = separator_of(head, request.known)
             text.seek(0)
             if head.startswith("\N{BYTE ORDER MARK}"):  # It would hide a quote after it.
                 text.read(1)
             origin = f"{encoding} text separated by {SEPARATORS[separator]}"
             for sheet in under_header(records(text, separator), request, origin):
-                yield replace(sheet, separator=separator)
+                yield replace(sheet, mark="." if separator in ", " else None)
     except LookupError:
         raise InputError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
     except UnicodeError:
         raise InputError(f"{path} is not {encoding} text. Give its --encoding.") from None
+
+
+def separator_of(head: str, known: Sequence[str]) -> str:
+    """The one that the sniffer finds, unless only another gives the header its names."""
+    dialect = clevercsv.Sniffer().sniff(head, delimiters=[it for it in SEPARATORS if it != " "])
+    sniffed = (dialect and dialect.delimiter) or ","
+    lines = head.lstrip("\N{BYTE ORDER MARK}").splitlines()
+    for separator in (sniffed, *SEPARATORS):
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        place = header_place(rows, known)
+        # Spaces would also find a name among the words of a title.
+        if place is not None and (separator == sniffed or is_table(rows[place:])):
+            return separator
+    return sniffed
+
+
+def is_table(rows: list[list[str]]) -> bool:
+    width, widths = len(rows[0]), [len(row) for row in rows[1:] if row]
+    return width > 1 and sum(each - width in (0, 1) for each in widths) >= 0.8 * len(widths)
 
 
 def records(text: io.TextIOWrapper, separator: str) -> Iterator[Line]:
@@ -175,6 +209,12 @@ def swallows_rows(row: list[str], separator: str, extra_lines: int) -> bool:
     """Two stray quotes pair up into one value, each of whose lines is a whole row."""
     counts = {line.count(separator) for line in separator.join(row).split("\n")}
     return counts == {len(row) - 1} and extra_lines + len(row) > 4
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, bool):
+        return str(cell)
+    return text_of(cell.total_seconds() if isinstance(cell, dt.timedelta) else cell)
 
 
 def read_workbook(path: Path, request: Request) -> Iterator[Sheet]:

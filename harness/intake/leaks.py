@@ -1,10 +1,12 @@
 """Columns that give the target away, alone or as a plain sum.
 
-The bars are set where almost nothing is left to predict, so that a merely strong column passes.
+Only a column that leaves nothing to predict is a leak. One that leaves a little, as last year's
+value does, may be the best predictor there is, so it is only pointed out.
 """
 
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,25 +24,35 @@ LEAST_CORRELATION = 0.999
 MOST_TERMS, CANDIDATE_TERMS = 5, 10
 SUM_TOLERANCE = 0.01
 LEAST_SUM_SHARE = 0.95
+MOST_SLIPS = 0.005  # The share of rows that may break a rule which is otherwise exact.
+TELLING_ROWS = 100  # Fewer can be in the target's order by chance.
 
 
-def sample_rows(target: Target, copies: NDArray) -> NDArray:
+class Leak(NamedTuple):
+    names: list[str]
+    formula: str
+    is_exact: bool
+
+
+def sample_rows(columns: Sequence[Column], target: Target) -> NDArray:
     """In random order, with no copies (which agree on anything) and no class crowded out."""
-    rows = np.random.RandomState(0).permutation(np.flatnonzero(~pd.Series(copies).duplicated()))
+    table = pd.DataFrame(dict(enumerate([*(it.values for it in columns), target.y])), copy=False)
+    is_repeat = pd.util.hash_pandas_object(table, index=False).duplicated()
+    rows = np.random.RandomState(0).permutation(np.flatnonzero(~is_repeat))
     if not target.classes:
         return rows[:SAMPLE_ROWS]
     place_in_class = pd.Series(rows).groupby(target.y[rows]).cumcount()
     return rows[place_in_class < SAMPLE_ROWS / len(target.classes)]
 
 
-def reveals_class(values: NDArray, y: NDArray, is_ordered: bool) -> bool:
+def reveals_class(values: NDArray, y: NDArray, is_ordered: bool, disorder: float) -> bool:
     """Whether sorting by the column leaves next to no neighbours of different classes."""
     order = np.argsort(values, kind="stable")
     values, y = np.nan_to_num(values[order], nan=np.inf), y[order]
     changes = y[1:] != y[:-1]
     is_tie = values[1:] == values[:-1]
     shares = np.bincount(y) / len(y)
-    allowed = MOST_CLASS_DISORDER * (1 - shares @ shares)
+    allowed = disorder * (1 - shares @ shares)
     if not is_ordered:
         return is_tie.mean() > 0.5 and changes[is_tie].mean() < allowed
     # A trait of a few large groups also sorts the classes, but into a run for every other value.
@@ -62,6 +74,31 @@ def reveals_number(values: NDArray, y: NDArray, is_ordered: bool) -> bool:
     is_tie = np.diff(values[order]) == 0
     gaps = np.diff(ranks[order])[is_tie]
     return is_tie.mean() > 0.5 and np.mean(gaps**2) / 2 < (1 - LEAST_CORRELATION**2) * ranks.var()
+
+
+def is_function(values: NDArray, y: NDArray, is_ordered: bool) -> bool:
+    """Whether the target follows from the column in all but a few rows."""
+    known = ~np.isnan(values)
+    values, y = values[known], y[known]
+    correlation = np.corrcoef(values, y)[0, 1]
+    order = np.lexsort([y * np.sign(correlation), values])
+    steps = np.diff(y[order]) * np.sign(correlation)
+    if not is_ordered:
+        return np.mean(steps[np.diff(values[order]) == 0] != 0) <= MOST_SLIPS
+    is_telling = len(y) >= TELLING_ROWS or abs(correlation) > 1 - 1e-8
+    return is_telling and np.mean(steps < 0) <= MOST_SLIPS
+
+
+def leak_of(column: Column, rows: NDArray, target: Target) -> Leak | None:
+    values, y, is_ordered = column.values[rows], target.y[rows], column.kind != "categorical"
+    if target.classes and reveals_class(values, y, is_ordered, MOST_CLASS_DISORDER):
+        is_exact = reveals_class(values, y, is_ordered, 1 / len(y))
+    # A series that only rises follows its dates closely, and they are no leak.
+    elif not target.classes and column.kind != "datetime" and reveals_number(values, y, is_ordered):
+        is_exact = is_function(values, y, is_ordered)
+    else:
+        return None
+    return Leak([column.name], repr(column.name), is_exact)
 
 
 def signs_of_sum(table: NDArray, y: NDArray) -> NDArray | None:
@@ -89,33 +126,33 @@ def signs_of_sum(table: NDArray, y: NDArray) -> NDArray | None:
     misses = misses[~np.isnan(misses)]
     if len(terms) > MOST_TERMS or abs(signs).max() > 1 or len(misses) < LEAST_ROWS:
         return None
-    is_exact = abs(misses - np.median(misses)) <= SUM_TOLERANCE * y.std()
+    # Beside one column that is close to the target, any small one would seem to complete a sum.
+    least_term = np.nanstd(table[:, terms], axis=0).min()
+    is_exact = abs(misses - np.median(misses)) <= SUM_TOLERANCE * min(y.std(), 5 * least_term)
     return signs if is_exact.mean() >= LEAST_SUM_SHARE else None
 
 
-def find_leaks(
-    columns: Sequence[Column], target: Target, copies: NDArray
-) -> Iterator[tuple[list[str], str]]:
-    """Each leak's columns, and the leak written out."""
-    rows = sample_rows(target, copies)
+def find_leaks(columns: Sequence[Column], target: Target) -> Iterator[Leak]:
+    rows = sample_rows(columns, target)
     y = target.y[rows]
-    reveals = reveals_class if target.classes else reveals_number
     if len(rows) < LEAST_ROWS or np.ptp(y) == 0:
         return
-    numbers = {}
+    numbers, suspects = {}, {}
     for column in columns:
-        values = column.values[rows]
-        # A series that only rises follows its dates closely, and they are no leak.
-        can_leak = column.kind != "datetime" or target.classes
-        if can_leak and reveals(values, y, column.kind != "categorical"):
-            yield [column.name], repr(column.name)
-        elif column.kind == "numeric" and not np.isnan(values).all():
-            numbers[column.name] = values
+        leak = leak_of(column, rows, target)
+        if leak and leak.is_exact:
+            yield leak
+            continue
+        suspects[column.name] = leak
+        if column.kind == "numeric" and not np.isnan(column.values[rows]).all():
+            numbers[column.name] = column.values[rows]
     while not target.classes and len(numbers) > 1:
         signs = signs_of_sum(np.column_stack(list(numbers.values())), y)
         if signs is None:
-            return
+            break
         terms = {name: sign for name, sign in zip(numbers, signs, strict=True) if sign}
         written = (f"{'+' if sign > 0 else '−'} {name!r}" for name, sign in terms.items())
-        yield list(terms), " ".join(written).removeprefix("+ ")
+        yield Leak(list(terms), " ".join(written).removeprefix("+ "), is_exact=True)
+        suspects |= dict.fromkeys(terms)
         numbers = {name: values for name, values in numbers.items() if name not in terms}
+    yield from filter(None, suspects.values())

@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ensembles.reading.cells import listed
+from ensembles.reading.dates import NO_DAY, DateStyle
+from ensembles.reading.numbers import Mark
 from harness.data import Dataset
 from harness.data.folds import LEAST_GROUPS, LEAST_TIMES, shuffled_order
 from harness.errors import InputError
 from harness.intake import structure
 from harness.intake.choices import Choices
-from harness.intake.columns import Column, Reading, as_categories, read_column
-from harness.intake.dates import NO_DAY, DateStyle
+from harness.intake.columns import Column, Reading, as_categories, naming, read_column
 from harness.intake.encoding import encode_frame
 from harness.intake.files import Request, read_file
-from harness.intake.labels import listed
-from harness.intake.leaks import find_leaks
+from harness.intake.leaks import Leak, find_leaks
 from harness.intake.screening import screened, with_date_parts, without_placeholders
 from harness.intake.sheet import Sheet
-from harness.intake.target import Target, read_target
+from harness.intake.target import Target, as_target, read_target
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,7 +54,7 @@ def prepare(table: Any, target: str, **choices: Any) -> Prepared:
         table: A path, or a pandas or Polars frame.
         target: The column to predict.
         **choices: Any of `task`, `group`, `time`, `drop`, `keep`, `categorical`, `sheet`,
-            `encoding` and `seed`, as for `compare`.
+            `encoding`, `decimal` and `seed`, as for `compare`.
     """
     given = Choices(str(target), **choices)
     if isinstance(table, str | os.PathLike):
@@ -77,16 +78,26 @@ class Intake:
         self.warnings = [*sheet.warnings, *notes]
 
     def read(self) -> Iterator[Column]:
+        sheet, decimal = self.sheet, self.choices.decimal
+        usual = Mark(decimal, is_stated=True) if decimal else Mark(sheet.usual_mark)
+        for name in sheet.columns:
+            remedy = "" if name == self.choices.target else ", or use --drop or --categorical"
+            with naming(name, remedy):
+                column = self.column(name, Mark(".", True) if name in sheet.with_points else usual)
+            yield column
+
+    def column(self, name: str, mark: Mark) -> Column:
         choices, sheet = self.choices, self.sheet
-        usual_mark = sheet.decimal_mark
-        for name, cells in sheet.columns.items():
-            if name in choices.drop and name not in (choices.group, choices.time):
-                yield Column(name, Reading("dropped", "left out by --drop"), np.zeros(len(cells)))
-            elif name in choices.categorical or name == choices.group:
-                yield as_categories(name, cells)
-            else:
-                mark = "." if name in sheet.with_points else usual_mark
-                yield read_column(name, cells, mark, sheet.separator)
+        if name in choices.drop and name not in (choices.group, choices.time):
+            return Column(name, Reading("dropped", "left out by --drop"), np.zeros(len(sheet)))
+        as_written = name in self.insisted
+        if name in choices.categorical or name == choices.group:
+            cells = sheet.cells(name)
+            column = as_categories(name, cells, as_written=as_written)
+        else:
+            cells = sheet.cells(name, mark.sign or ".")
+            column = read_column(name, cells, mark, as_written)
+        return as_target(column, cells, mark, as_written) if name == choices.target else column
 
     @property
     def used(self) -> list[Column]:
@@ -107,7 +118,7 @@ class Intake:
         leaks = self.remove_leaks(target)
         self.warnings += [warning for column in self.used for warning in column.warnings]
         features = self.features()
-        units = time.values if time else self.units([*features.values()], group)
+        units = time.values if time else self.units([*features.values()], target, group)
         if time:
             order = np.argsort(time.values, kind="stable")
         else:
@@ -155,7 +166,7 @@ class Intake:
         if name == choices.time and column.kind == "numeric" and not is_kept:
             return column.dropped("orders the rows")
         if name not in self.insisted:
-            column = screened(column, self.sheet.columns[name], rows)
+            column = screened(column, self.sheet, rows)
         return with_date_parts(column, trend=is_kept or choices.time is None)
 
     def hints(self, target: Target) -> list[str]:
@@ -167,20 +178,21 @@ class Intake:
     def remove_leaks(self, target: Target) -> list[str]:
         if not self.used:
             return []
-        copies = structure.copy_numbers([column.values for column in self.used] + [target.y])
-        sentences = []
-        for names, formula in list(find_leaks(self.used, target, copies)):
-            doomed = [name for name in names if name not in self.choices.keep]
-            for name in doomed:
-                reason = f"a likely leak: {formula} gives the target away"
-                self.columns[name] = self.columns[name].dropped(reason)
-            fate = (
-                f"Left out {listed(doomed, 9)}; --keep overrides that"
-                if doomed
-                else "Kept as asked"
+        return [self.settle(leak) for leak in list(find_leaks(self.used, target))]
+
+    def settle(self, leak: Leak) -> str:
+        """Leave out what must go, and say so."""
+        if not leak.is_exact:
+            return (
+                f"Possible leak: {leak.formula} nearly gives the target away. It is kept: if it "
+                "is not known when the prediction is needed, leave it out with --drop."
             )
-            sentences.append(f"Likely leak: {formula} gives the target away. {fate}.")
-        return sentences
+        doomed = [name for name in leak.names if name not in self.choices.keep]
+        for name in doomed:
+            reason = f"a likely leak: {leak.formula} gives the target away"
+            self.columns[name] = self.columns[name].dropped(reason)
+        fate = f"Left out {listed(doomed, 9)}; --keep overrides that" if doomed else "Kept as asked"
+        return f"Likely leak: {leak.formula} gives the target away. {fate}."
 
     def features(self) -> dict[str, NDArray]:
         features = [pair for column in self.used for pair in column.features.items()]
@@ -192,16 +204,15 @@ class Intake:
             raise InputError("a column has the name of another's date part. Rename or --drop it.")
         return dict(features)
 
-    def units(self, features: list[NDArray], group: Column | None) -> NDArray | None:
+    def units(
+        self, features: list[NDArray], target: Target, group: Column | None
+    ) -> NDArray | None:
         """Numbers for the rows, equal where no split may part them."""
-        units = None
-        copies = structure.copy_numbers(features)
-        repeats = structure.count_repeats(copies)
-        if repeats and not structure.are_natural(copies, features):
-            units = copies
+        units = structure.copies_among(features, target.y)
+        if units is not None:
             self.warnings.append(
-                f"Repeated rows: {repeats:,} with the same features as an earlier one. "
-                "Copies stay on one side of every split."
+                f"Repeated rows: {len(units) - units.max() - 1:,} with the same features as an "
+                "earlier one, or nearly. Copies stay on one side of every split."
             )
         if group is None:
             return units

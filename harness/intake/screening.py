@@ -8,18 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from harness.intake.columns import FEW_VALUES, Column, as_categories
-from harness.intake.dates import DAY, NO_DAY, DateStyle, date_parts
-from harness.intake.labels import Cells, listed, name_words
+from ensembles.reading.cells import FEW_VALUES, listed, recur
+from ensembles.reading.dates import DAY, NO_DAY, DateStyle, date_parts
+from harness.intake.columns import Column, as_categories
+from harness.intake.names import is_named_as_code, name_words
+from harness.intake.sheet import Sheet
 
 NINES = re.compile(r"-99+|999+")
 HUNDREDS = re.compile(r"-[1-9]00+")
-CODE_WORDS = {"id", "uuid", "guid", "identifier", "key", "code", "zip", "zipcode", "postcode"}
-COUNTER_WORDS = {"no", "nr", "num", "number", "index", "idx", "row", "#"}
+COUNTER_WORDS = {"no", "nr", "idx", "row", "#"}
+MAY_COUNT = {"num", "number", "index"}  # Or measure, as a Reynolds number and a price index do.
+STEPPED_WORDS = {"year", "age"}
 PANDAS_INDEX = re.compile(r"Unnamed: 0|__index_level_\d+__")
 NEARLY_ALL = 0.95
 PROSE_WORDS = 5
-MANY_SENTENCES = 100
+FAR = 5  # In ranges of the other values. A ceiling is nearer, since they run up towards it.
 
 
 def placeholder(column: Column) -> float | None:
@@ -31,9 +34,12 @@ def placeholder(column: Column) -> float | None:
         if not (NINES.fullmatch(text := f"{extreme:.15g}") or HUNDREDS.fullmatch(text)):
             continue
         rest = values[values != extreme]
-        if len(pd.unique(rest)) > 2 and (
-            extreme < 0 <= rest.min() or abs(rest - extreme).min() > np.ptp(rest)
-        ):
+        if len(pd.unique(rest)) <= 2:
+            continue
+        if extreme < 0 and (rest.min() >= 0 or rest.min() - extreme > np.ptp(rest)):
+            return float(extreme)
+        # Beside real gaps it means something else, such as "never", which they must not hide.
+        if extreme - rest.max() > FAR * np.ptp(rest) and len(values) == len(column.values):
             return float(extreme)
     return None
 
@@ -69,11 +75,6 @@ def with_sentinel(column: Column, value: float | None) -> Column:
     )
 
 
-def is_named_as_code(name: str) -> bool:
-    words = name_words(name)
-    return words[0] == "id" or (words[-1] in CODE_WORDS and words[-2:-1] != ["of"])
-
-
 def useless_because(column: Column) -> str | None:
     present = column.present
     count = len(pd.unique(present))
@@ -84,8 +85,7 @@ def useless_because(column: Column) -> str | None:
     is_unique = count > max(NEARLY_ALL * len(present), FEW_VALUES)
     if column.kind == "categorical":
         words = np.mean([len(level.split()) for level in column.reading.levels[:1_000]])
-        is_varied = count > min(len(present) / 2, MANY_SENTENCES)
-        if words >= PROSE_WORDS and is_varied:
+        if words >= PROSE_WORDS and not recur(count, len(present)):
             return "free text"
         return "an identifier: nearly every row has its own value" if is_unique else None
     if column.kind != "numeric" or (present % 1).any():
@@ -95,13 +95,22 @@ def useless_because(column: Column) -> str | None:
     if is_unique:
         if is_named_as_code(column.name) or name_words(column.name)[-1] in COUNTER_WORDS:
             return "an identifier, by its name and its unique values"
-        if count == len(column.values) and np.ptp(present) < 1.25 * count:
+        if count == len(column.values) and numbers_the_rows(column):
             return "an identifier: it numbers the rows"
     return None
 
 
-def screened(column: Column, cells: Cells, rows: np.ndarray) -> Column:
-    """`column` holds only the given `rows` of `cells`."""
+def numbers_the_rows(column: Column) -> bool:
+    """Whether its different whole numbers leave few out, in the file's order or under a name."""
+    values, last_word = column.values, name_words(column.name)[-1]
+    steps = np.sign(np.diff(values))
+    is_in_order = abs(steps.mean()) > NEARLY_ALL and last_word not in STEPPED_WORDS
+    is_counted = values.min() <= 1 or is_in_order or last_word in MAY_COUNT
+    return is_counted and np.ptp(values) < 1.25 * len(values)
+
+
+def screened(column: Column, sheet: Sheet, rows: np.ndarray) -> Column:
+    """`column` holds only the given `rows` of the sheet."""
     if reason := useless_because(column):
         return column.dropped(reason)
     if (
@@ -109,6 +118,7 @@ def screened(column: Column, cells: Cells, rows: np.ndarray) -> Column:
         and is_named_as_code(column.name)
         and not (column.present % 1).any()
     ):
+        cells = sheet.cells(column.name)
         return as_categories(column.name, cells, "an identifier whose values recur").take(rows)
     return column
 

@@ -9,32 +9,24 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import rankdata
 
+from ensembles import copy_groups
+from ensembles.reading.dates import NO_DAY, DateStyle
 from harness.intake.columns import Column
-from harness.intake.dates import NO_DAY, DateStyle
-from harness.intake.screening import is_named_as_code
+from harness.intake.names import name_words
 from harness.intake.target import LEAST_ROWS, Target
 
-LEAST_GROUPS, LARGE_GROUP = 20, 100
+LEAST_GROUPS, MANY_GROUPS = 20, 50
+SMALL_GROUP, LARGE_GROUP = 20, 100
 LEAST_LIKENESS = 0.25
 
 
-def copy_numbers(columns: Sequence[NDArray]) -> NDArray:
+def copies_among(features: Sequence[NDArray], y: NDArray) -> NDArray | None:
     """A number for each row, which only its copies share."""
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for values in columns:
-        hashes = pd.util.hash_array(hashes) + pd.util.hash_array(values + 0.0)  # -0.0 is 0.0.
-    return pd.factorize(hashes)[0]
-
-
-def count_repeats(copies: NDArray) -> int:
-    return int(len(copies) - copies.max() - 1)
-
-
-def are_natural(copies: NDArray, columns: Sequence[NDArray]) -> bool:
-    """Whether the columns have so few values that rows would often agree by chance alone."""
-    random = np.random.RandomState(0)
-    by_chance = count_repeats(copy_numbers([random.permutation(values) for values in columns]))
-    return copies.max() < LEAST_ROWS or by_chance >= count_repeats(copies) / 2
+    table = np.column_stack(features)
+    copies = copy_groups(table, y)
+    # Repeated measurements of one thing flatter a model too, though their targets differ.
+    copies = copy_groups(table, np.zeros(len(y))) if copies is None else copies
+    return None if copies is None or copies.max() < LEAST_ROWS else copies
 
 
 def joined(first: NDArray, second: NDArray) -> NDArray:
@@ -64,21 +56,27 @@ def likeness(target: Target, order: NDArray, pairs: NDArray | slice = slice(None
 
 
 def group_hints(columns: Sequence[Column], target: Target) -> Iterator[str]:
-    shuffled = np.random.RandomState(0).permutation(len(target.y))
     for column in columns:
-        count = len(column.reading.levels)
-        rows = len(column.present)
-        if count < LEAST_GROUPS or count > 0.8 * rows:
-            continue
-        order = shuffled[np.argsort(column.values[shuffled], kind="stable")]
-        same = np.diff(column.values[order]) == 0
-        if is_named_as_code(column.name) or (
-            rows < LARGE_GROUP * count and likeness(target, order, same) > LEAST_LIKENESS
-        ):
+        if names_subjects(column, target):
             yield (
                 f"The rows look grouped by {column.name!r}. If the model will meet new groups, "
                 "these losses are too low: give that column as --group."
             )
+
+
+def names_subjects(column: Column, target: Target) -> bool:
+    """Whether its levels are like patients, of whom new ones come, and not like regions."""
+    count, rows = len(column.reading.levels), len(column.present)
+    if count < LEAST_GROUPS or not 1.25 * count <= rows < LARGE_GROUP * count:
+        return False
+    if {"id", "uuid", "guid"} & set(name_words(column.name)):
+        return True
+    is_in_runs = np.count_nonzero(np.diff(column.present)) < 2 * count
+    if not (is_in_runs or (count >= MANY_GROUPS and rows <= SMALL_GROUP * count)):
+        return False
+    shuffled = np.random.RandomState(0).permutation(len(target.y))
+    order = shuffled[np.argsort(column.values[shuffled], kind="stable")]
+    return likeness(target, order, np.diff(column.values[order]) == 0) > LEAST_LIKENESS
 
 
 def time_hint(columns: Sequence[Column], target: Target) -> str | None:

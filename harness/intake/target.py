@@ -1,17 +1,37 @@
 """The column to predict: its task, its classes, and whether there is enough of it."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ensembles.reading.cells import (
+    FEW_VALUES,
+    GAP_WORDS,
+    Categories,
+    Cells,
+    Factors,
+    factors,
+    listed,
+    text_of,
+)
+from ensembles.reading.levels import (
+    MOST_SLIP_SHARE,
+    alike_but_for_case,
+    is_symbol,
+    is_word,
+    spelling,
+)
+from ensembles.reading.numbers import EITHER_WAY, Mark, NumberStyle, decimal_mark
 from harness.errors import InputError
-from harness.intake.columns import FEW_VALUES, Column
-from harness.intake.labels import listed
+from harness.intake.columns import Column, with_levels
 
 LEAST_ROWS = 30
 LEAST_CLASS_ROWS = 5
 MOST_CLASSES = 200
+MAY_BE_CLASSES = {"NA", "na", "Null", "null"}
+ANSWERS = {"yes", "no", "y", "n", "true", "false", "0", "1"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +39,63 @@ class Target:
     y: NDArray
     classes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+def as_target(column: Column, cells: Cells, mark: Mark, as_written: bool) -> Column:
+    """A feature survives a wrong scale or a merged gap, but a target is what the user gets back."""
+    if column.kind == "categorical":
+        cells = factors(cells)
+        as_written |= isinstance(cells, Categories)
+        column = with_gap_words(column, cells, as_written)
+        if not as_written:
+            check_cases(column)
+    elif isinstance(cells, Factors) and isinstance(style := column.reading.style, NumberStyle):
+        texts = [value for value in cells.values if isinstance(value, str)]
+        if decimal_mark(texts, style.unit, mark) is None:
+            raise ValueError(
+                f"{next(filter(EITHER_WAY.fullmatch, texts))!r} could have a decimal mark or a "
+                "thousands separator. Give the decimal mark as --decimal"
+            )
+        if bounds := [it for it in column.unread if any(map(str.isdigit, text_of(it)))]:
+            raise ValueError(
+                f"it holds numbers, and among them {listed(bounds)}. Leaving those rows out would "
+                "bias the answer, so write each as a number, or empty the cell"
+            )
+    return column
+
+
+def with_gap_words(column: Column, cells: Factors, as_written: bool) -> Column:
+    """NA is a gap to R, and North America to others."""
+    rows = Counter[str]()
+    for value, count in zip(cells.values, cells.counts(), strict=True):
+        rows[spelling(value)] += count
+    classes = [level for level in column.reading.levels if level not in GAP_WORDS]
+    words = [word for word in rows if word in GAP_WORDS]
+    if not as_written:
+        are_answers = {label.lower() for label in classes} <= ANSWERS
+        words = [it for it in words if it in MAY_BE_CLASSES and rows[it] >= LEAST_CLASS_ROWS]
+        words = [] if are_answers else words
+        if unsure := [word for word in words if word not in column.reading.levels]:
+            raise ValueError(
+                f"{unsure[0]!r} could be a class, or mark the rows that have none. For a class, "
+                f"give --keep {column.name!r}. Otherwise empty those cells"
+            )
+    return with_levels(column.name, cells, [*classes, *words])
+
+
+def check_cases(column: Column) -> None:
+    """Classes that differ only in case stay apart, unless they may well be one."""
+    levels = column.reading.levels
+    counts = np.bincount(column.present.astype(int), minlength=len(levels))
+    for group in alike_but_for_case(Counter(dict(zip(levels, counts, strict=True)))):
+        usual, *others = group.values()
+        is_lopsided = sum(others) <= MOST_SLIP_SHARE * (usual + sum(others))
+        may_be_one = all(map(is_word, group)) or (is_lopsided and not any(map(is_symbol, group)))
+        if may_be_one and usual >= LEAST_CLASS_ROWS:
+            raise ValueError(
+                f"{listed(group)} could be one class or several. To keep them apart, give "
+                f"--keep {column.name!r}. Otherwise write them alike"
+            )
 
 
 def read_target(column: Column, task: str | None) -> Target:

@@ -188,7 +188,7 @@ def gradient_boosting(setup: Setup) -> Any:
         max_features=0.5,
         n_iter_no_change=15,
         validation_fraction=0.2 if len(setup.train) < 2_000 else 0.1,
-        tol=1e-5 * impurity(setup),  # The default would depend on the target's unit.
+        tol=1e-5 if setup.train.classes else 0.0,  # Any other would depend on the unit.
     )
     return Stopped(model, blocks) if (blocks := setup.train.blocks) else model
 

@@ -15,7 +15,6 @@ from ensembles.io.replacing import replacing
 from harness.errors import InputError
 from harness.intake.encoding import encode_sheet
 from harness.intake.files import Request, read_file
-from harness.intake.labels import folded
 from harness.intake.sheet import Sheet
 from harness.serving.predictor import Predictor, load
 
@@ -29,8 +28,7 @@ def predict(
         raise InputError(f"the predictions would replace {out}. Choose another --out.")
     predictor = load(model, warm_up=False)
     gc.freeze()  # Or millions of short-lived rows make the collector walk every import.
-    labels = {folded(level) for reading in predictor.columns.values() for level in reading.levels}
-    request = Request([*predictor.columns], sheet, encoding, in_batches=True, labels=labels)
+    request = Request([*predictor.columns], sheet, encoding, in_batches=True)
     sheets = read_file(table, request)
     try:
         with destination(out) as file:
@@ -48,7 +46,10 @@ def write_answers(predictor: Predictor, sheets: Iterable[Sheet], file: IO[bytes]
     noted: set[str] = set()
     for at, sheet in enumerate(sheets):
         X, notes = encode_sheet(predictor.readings, sheet)
-        for note in (*sheet.warnings, *(notes[name] for name in notes if name not in noted)):
+        for note in (
+            *sheet.warnings,
+            *(it for name in notes if name not in noted for it in notes[name]),
+        ):
             print(f"Note: {note}", file=sys.stderr)
         noted.update(notes)
         options = csv.WriteOptions(include_header=at == 0)

@@ -14,9 +14,7 @@ from numpy.typing import NDArray
 import ensembles
 from harness.errors import InputError
 from harness.intake.columns import Reading
-from harness.intake.dates import DateStyle
 from harness.intake.encoding import encode_frame, encode_record, used
-from harness.intake.numbers import NumberStyle
 from harness.models.baselines import Labelled
 from harness.models.linear import Encoded, Logistic, Ridge
 from harness.models.trial import Predict
@@ -103,8 +101,7 @@ class Predictor:
 
 # Files hold these classes' names, parameters and fitted attributes, so none may be renamed.
 SAVED = (
-    Predictor, Reading, NumberStyle, DateStyle,
-    Encoded, Logistic, Ridge, Tuned, Calibrated, Stopped, Blocked, Labelled,
+    Predictor, Reading, Encoded, Logistic, Ridge, Tuned, Calibrated, Stopped, Blocked, Labelled,
 )  # fmt: skip
 
 

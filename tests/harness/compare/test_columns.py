@@ -122,7 +122,7 @@ def test_few_whole_numbers_are_classes_unless_the_user_says_otherwise():
 
 def test_missing_targets_leave_and_rare_classes_stay():
     frame = customers()
-    frame.loc[:3, "Churn"] = [None, "NA", "None", "none"]
+    frame.loc[:3, "Churn"] = [None, "NA", "None", "None"]
     data = prepare(frame, "Churn")
     assert (data.rows, len(data), len(data.classes)) == (118, 118, 3)
     assert "2 rows with no value" in data.warnings[0]
@@ -156,14 +156,74 @@ def test_choices_that_cannot_work_are_refused(choices, message):
         prepare(customers(), "Churn", **choices)
 
 
-def test_case_tells_genotypes_apart_and_no_other_labels():
-    frame = numbers().assign(gene=["AA", "Aa", "aa", "NA"] * 100, country=["NZ", "nz"] * 200)
-    data = prepare(frame, "y")
-    assert dropped(data) == {"country"}
-    codes = np.sort(column_of(data, "gene"))
-    np.testing.assert_array_equal(codes, np.repeat([0, 1, 2, np.nan], 100))
-
-
 def test_complex_numbers_are_refused_by_name():
     with pytest.raises(InputError, match="'wave' holds complex numbers"):
         prepare(numbers().assign(wave=1j), "y")
+
+
+def test_measures_are_not_taken_for_identifiers():
+    measures = {
+        "Reynolds number": RANDOM.choice(10**6, ROWS, replace=False),
+        "price index": RANDOM.choice(10**4, ROWS, replace=False),
+        "campaign": 10**17 + np.arange(ROWS) % 3,
+        "year": 1600 + np.arange(ROWS),
+        "product": [f"large blue box of {number % 150} nails" for number in range(ROWS)],
+    }
+    data = prepare(numbers().assign(**measures), "y")
+    assert dropped(data) == set()
+    assert len(set(column_of(data, "campaign"))) == 3
+
+
+def test_a_ceiling_is_kept_and_a_placeholder_hides_no_gap():
+    gain = np.append([99_999] * 9, RANDOM.randint(0, 41_000, ROWS - 9))
+    days = np.append([999] * 9, RANDOM.randint(0, 27, ROWS - 9))
+    frame = numbers().assign(gain=gain, days=days, gappy=np.append(days[:-9], [np.nan] * 9))
+    data = prepare(frame, "y")
+    assert [np.nanmax(column_of(data, name)) for name in ("gain", "days", "gappy")] == [
+        99_999,
+        26,
+        999,
+    ]
+
+
+def classes_of(labels, **choices):
+    return prepare(numbers().assign(y=np.resize(labels, ROWS)), "y", **choices).classes
+
+
+def test_classes_that_differ_in_case_are_kept_apart_or_asked_about():
+    assert classes_of(["CM7", "Cm7"]) == ("CM7", "Cm7")
+    assert classes_of(["hid", "hId", "had", "hAd"]) == ("hAd", "had", "hId", "hid")
+    assert classes_of(["yes", "no", "yes", "no", "YES", "No"]) == ("no", "yes")
+    with pytest.raises(InputError, match=r"'Polish' and 'polish' could be one class.*--keep"):
+        classes_of(["Polish", "polish", "wax"])
+    assert len(classes_of(["Polish", "polish", "wax"], keep=["y"])) == 3
+
+
+def test_a_class_called_na_is_never_deleted_unasked():
+    with pytest.raises(InputError, match=r"'NA' could be a class.*--keep"):
+        classes_of(["NA", "EU", "APAC"])
+    assert classes_of(["NA", "EU", "APAC"], keep=["y"]) == ("APAC", "EU", "NA")
+    assert classes_of(["NA", "EU", "APAC", ""]) == ("APAC", "EU", "NA")
+    assert classes_of(["NA", "yes", "no"]) == ("no", "yes")
+
+
+def test_rows_whose_target_is_a_bound_are_not_left_out():
+    frame = numbers().astype({"y": str})
+    frame.loc[:9, "y"] = ">9"
+    with pytest.raises(InputError, match=r"'y'.*'>9'"):
+        prepare(frame, "y")
+
+
+def test_dates_in_two_formats_are_refused_and_not_made_missing():
+    days = pd.date_range("2021-01-01", periods=ROWS)
+    mixed = [*days[:350].strftime("%d %b %Y"), *days[350:].strftime("%m/%d/%Y")]
+    with pytest.raises(InputError, match=r"'day'.*does not fit '12/17/2021'"):
+        prepare(numbers().assign(day=mixed), "y")
+
+
+def test_an_ordinary_predictor_does_not_suggest_groups():
+    region = RANDOM.randint(25, size=ROWS)
+    frame = numbers().assign(
+        region=[f"r{it}" for it in region], zip_code=region, y=region % 7 + 0.5 * RANDOM.rand(ROWS)
+    )
+    assert prepare(frame, "y").warnings == []

@@ -210,3 +210,57 @@ def test_the_limits_are_checked_before_the_rows_are_read(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MOST_BYTES", 100)
     with pytest.raises(InputError, match="the limit is"):
         read(tmp_path, bytes(101))
+
+
+RENTS = np.random.RandomState(0).randint(400, 9_000, len(TABLE))
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_thousands_after_a_point_are_read_rightly_or_refused_with_any_separator(
+    tmp_path, separator
+):
+    def rents(values, **choices):
+        table = TABLE.assign(rent=[f"{it:,}".replace(",", ".") for it in values])
+        table = table if separator == "," else table[["kids", "rent"]]
+        return read(tmp_path, table.to_csv(index=False, sep=separator), "rent", **choices).y
+
+    assert rents(RENTS).mean() == pytest.approx(RENTS.mean())
+    few = np.resize([950, 1_234, 8_900], len(TABLE))
+    for values in [few] + [RENTS + 1_000] * (separator != ","):
+        with pytest.raises(InputError, match="decimal mark or a thousands separator"):
+            rents(values)
+        assert rents(values, decimal=",", task="regression").mean() == pytest.approx(values.mean())
+
+
+def test_a_survey_with_two_header_rows_is_read(tmp_path):
+    answers = np.random.RandomState(0).randint(1, 6, (60, 5))
+    rows = [
+        f"{at},{','.join(map(str, it))},{'Member' if at % 3 else 'Guest'}"
+        for at, it in enumerate(answers)
+    ]
+    text = "\n".join(["Id,Rate each shop,,,,,Member", ",A,B,C,D,E,Response", *rows])
+    data = read(tmp_path, text, "Member")
+    assert data.columns == tuple(f"Rate each shop: {it}" for it in "ABCDE")
+    assert (data.rows, data.classes, data.X.sum()) == (60, ("Guest", "Member"), answers.sum())
+    request = files.Request(data.columns, in_batches=True)
+    assert [len(it) for it in files.read_file(tmp_path / "table.csv", request)] == [60]
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_a_table_from_r_with_row_names_is_read(tmp_path, separator):
+    table = TABLE.assign(joined=TABLE.joined.astype(str)).rename(lambda at: str(at + 1))
+    assert_clean(read(tmp_path, table.to_csv(sep=separator, index_label=False, quoting=2)))
+
+
+def test_an_ascii_file_is_not_called_windows(tmp_path):
+    assert read(tmp_path, TABLE.drop(columns="city").to_csv()).origin.startswith("utf-8")
+
+
+def test_a_row_of_data_at_either_end_is_learned_from(tmp_path):
+    last = f"2021-01-20,Köln,1,0.5,{TABLE.kids.sum()},no\n"
+    assert (
+        read(tmp_path, f"{HEADER}\n,Oslo,,,,\n{BODY}{last}")
+        .warnings[0]
+        .startswith("Left out 1 row")
+    )
+    assert read(tmp_path, CLEAN + last).rows == len(TABLE) + 1

@@ -118,3 +118,20 @@ def test_boosting_stops_alike_whatever_the_targets_unit():
         return CONTENDERS["gradient boosting"].trial(Setup(data, 0, 1)).fit().n_estimators_
 
     assert rounds(1) == rounds(2**-12)
+
+
+def test_last_years_value_is_kept_and_pointed_out():
+    sales = np.exp(2 * BASE.a)
+    frame = BASE.drop(columns="a").assign(last_year=sales, y=sales * (1 + 0.02 * NOISE))
+    status = CLASSES.assign(last_year=LEFT ^ (np.arange(ROWS) == 7))
+    for data in (prepare(frame, "y"), prepare(status, "y")):
+        assert dropped(data) == set()
+        assert "'last_year' nearly gives the target away. It is kept" in data.leaks[0]
+
+
+def test_near_copies_stay_together():
+    coins = BASE.assign(y=NOISE > 0)
+    data = prepare(pd.concat([coins.assign(batch="A"), coins.assign(batch="B")]), "y")
+    assert "Repeated rows: 400" in data.warnings[0]
+    for train, test in outer_folds(data):
+        assert not set(data.X[train, 0]) & set(data.X[test, 0])

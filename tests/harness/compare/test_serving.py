@@ -20,13 +20,13 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import ensembles
 import harness
+from ensembles.reading.dates import NO_DAY, SERIAL, DateStyle
+from ensembles.reading.numbers import NumberStyle
 from harness.cli import main
 from harness.comparing.plan import ESSENTIAL, OPTIONAL
 from harness.intake import sheet
 from harness.intake.columns import Reading
-from harness.intake.dates import NO_DAY, SERIAL, DateStyle
 from harness.intake.encoding import encode_frame, encode_record
-from harness.intake.numbers import NumberStyle
 from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS
 from harness.serving.command import inert
@@ -164,7 +164,7 @@ def test_the_command_a_frame_and_a_record_agree(model, predict):
 def test_layout_and_spelling_change_nothing(predict):
     expected = predict(as_text(NEW))[1]
     moved = NEW.assign(note="x", city=NEW.city.str.upper()).iloc[:, ::-1].rename(columns=str.title)
-    text = f"Report\n\n{as_text(moved, sep=';')}\n;;;;;\nSource: our books;;;;;\n;;;;;\n"
+    text = f"Report\n\n{as_text(moved, sep=';')}\n\n"
     assert predict(text, encoding="cp1252")[1] == expected
     NEW.to_excel(workbook := io.BytesIO())
     assert predict(workbook.getvalue())[1] == predict(NEW.to_parquet())[1] == expected
@@ -173,7 +173,7 @@ def test_layout_and_spelling_change_nothing(predict):
 def test_batches_keep_every_row_in_order(predict, monkeypatch):
     header, *rows = predict(as_text(NEW))[1]
     monkeypatch.setattr(sheet, "CELLS_AT_A_TIME", 1)
-    assert predict(as_text(pd.concat([NEW] * 27)) + "Total,,1,2,3\n")[1] == [header, *rows * 27]
+    assert predict(as_text(pd.concat([NEW] * 27)))[1] == [header, *rows * 27]
     assert predict(as_text(NEW[:0]))[:2] == (0, [header])
 
 
@@ -191,6 +191,35 @@ def test_rows_with_few_values_keep_their_places(predict):
     assert found[2:5] + found[6:-2] == plain[1:]
 
 
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ([",,,,,Ann Lee"], []),
+        ([], [",,,,,", ",,,,,"]),
+        ([], [f",Köln,{NEW.balance.sum():.2f},,{NEW.kids.sum()},Bo Li"]),
+        ([",,EUR,%,count,"], [",,1,0.5,3,Total", ",,,,,Source: our books"]),
+    ],
+    ids=["a name alone", "empty cells", "a sum", "margins"],
+)
+def test_no_row_is_left_out_whatever_it_looks_like(first, last, predict):
+    header, *lines = as_text(NEW.assign(name="x")).splitlines()
+    status, (_, *found), messages = predict("\n".join([header, *first, *lines, *last]))
+    assert (status, len(found)) == (0, len(first) + len(lines) + len(last))
+    assert found[len(first) :][: len(lines)] == predict(as_text(NEW))[1][1:]
+    if first and last:
+        assert "'EUR, %, count', looks like a row of units" in messages
+        assert "'Source: our books', looks like a note" in messages
+
+
+@pytest.mark.parametrize(
+    "style",
+    [{"sep": ";", "decimal": ","}, *({"date_format": it} for it in ("%m/%d/%Y", "%d %b %Y"))],
+    ids=str,
+)
+def test_another_spelling_that_leaves_no_doubt_is_read(style, predict):
+    assert predict(as_text(NEW, **style)) == predict(as_text(NEW))
+
+
 def test_unknown_values_are_missing_and_named(predict):
     odd, blank = NEW.astype(str), NEW.astype(str)
     odd.loc[3, ["city", "balance"]], blank.loc[3, ["city", "balance"]] = ["Oslo", "lots"], ""
@@ -206,9 +235,12 @@ def test_unknown_values_are_missing_and_named(predict):
         (as_text(NEW.rename(columns={"city": "citty"})), "Did you mean 'citty'"),
         ("a,b\n1,2\n", "no columns 'joined', 'city'"),
         (as_text(pd.concat([NEW, NEW.kids], axis=1)), "more than one column is named 'kids'"),
-        (as_text(NEW, sep=";", decimal=","), "reads column 'balance' as numbers"),
-        (as_text(NEW.assign(share=["4,74", *["112,923"] * 29])), "does not fit '4,74'"),
-        (as_text(NEW, date_format="%d/%m/%Y"), "as dates as year-month-day"),
+        (as_text(NEW.assign(share=["4,74", *["0.5"] * 29])), "does not fit '4,74'"),
+        (as_text(NEW.assign(balance="€12")), "'balance': it holds numbers, which does not fit"),
+        (as_text(NEW.assign(balance="high")), "reads it as numbers, which does not fit 'high'"),
+        (as_text(NEW.assign(city=["SP", "NY"] * 15)), "reads it as labels such as 'Köln'"),
+        (as_text(NEW.assign(joined="6/7/2024")), "valid with the day first and with the month"),
+        (as_text(NEW.assign(joined="45322")), "'joined': it holds dates as year-month-day"),
     ],
     ids=lambda text: text[:25],
 )
@@ -262,9 +294,15 @@ DATES = ["3/4/2021", "31.12.1969 11:59 PM", "2024-02-29T10:30+05:30", "30/2/2021
 )
 @pytest.mark.filterwarnings("ignore:In 'x'")
 def test_a_record_is_read_as_a_frames_row_is(reading, cells):
+    def outcome(encode, rows):
+        try:
+            return encode({"x": reading}, rows)
+        except harness.InputError as error:
+            return str(error)
+
     for cell in cells:
-        by_frame = encode_frame({"x": reading}, pd.DataFrame({"x": [cell]}))
-        assert_array_equal(encode_record({"x": reading}, {"X": cell}), by_frame, err_msg=repr(cell))
+        by_frame = outcome(encode_frame, pd.DataFrame({"x": [cell]}))
+        assert_array_equal(outcome(encode_record, {"X": cell}), by_frame, err_msg=repr(cell))
 
 
 @pytest.mark.parametrize("path", sorted(SERVED.glob("*.model")), ids=lambda path: path.stem)

@@ -1,14 +1,18 @@
 """Short frames are read by rows and long ones by columns, and the two must agree."""
 
+import collections
 import itertools
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
 
-from ensembles import DecisionTreeClassifier, DecisionTreeRegressor
+from ensembles import DecisionTreeClassifier, DecisionTreeRegressor, VotingRegressor
 from ensembles.estimators.columns import learn_columns
 
 FLAGS = [True, None, False, True, False, True]
@@ -97,3 +101,72 @@ def test_huge_levels_match_their_floats_unless_those_are_ambiguous():
 def test_a_missing_target_is_not_taken_for_a_value(kind, y):
     with pytest.raises(ValueError, match=r"y .*(NaN|missing)"):
         kind().fit(np.eye(3), y)
+
+
+Row = collections.namedtuple("Row", "b a")
+
+
+class Named:
+    """A frame of a library that nobody has heard of."""
+
+    def __init__(self, frame):
+        self.columns, self.values = list(frame), frame.to_numpy()
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+CONTAINERS = {
+    "structured array": lambda frame: frame.to_records(index=False),
+    "structured rows": lambda frame: list(frame.to_records(index=False)),
+    "dict of columns": lambda frame: frame.to_dict("list"),
+    "records": lambda frame: frame.to_dict("records"),
+    "named tuples": lambda frame: [Row(*row) for row in frame.to_numpy()],
+    "series": lambda frame: [row for _, row in frame.iterrows()],
+    "Arrow table": pa.table,
+    "Arrow batch": pa.RecordBatch.from_pandas,
+    "lazy": lambda frame: pl.from_pandas(frame).lazy(),
+    "unknown": Named,
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeRegressor(),
+        VotingRegressor([("linear", Ridge()), ("tree", DecisionTreeRegressor())]),
+    ],
+    ids=["own", "foreign member"],
+)
+def test_every_container_that_names_its_columns_is_matched_by_name(container, model):
+    frame = pd.DataFrame({"a": np.arange(9.0), "b": -np.arange(9.0) % 4})
+    model.fit(frame, frame.a)
+    assert_array_equal(model.predict(container(frame[["b", "a"]])), model.predict(frame))
+
+
+def test_numbered_columns_match_the_header_that_a_file_gives_them():
+    frame = pd.DataFrame(np.eye(2), columns=[10, 20])
+    tree = DecisionTreeRegressor().fit(frame, [0, 1])
+    assert tree.predict(frame[[20, 10]].rename(columns=str)).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="X lacks"):
+        tree.predict(frame.set_axis([30, 40], axis=1))
+
+
+def test_an_arrow_table_takes_huge_integers_and_names_a_column_of_moments():
+    table = pa.table({"x": [HUGE + 1, 2 * HUGE + 1, None]})
+    assert DecisionTreeRegressor().fit(table, [0, 1, 2]).predict(table).tolist() == [0, 1, 2]
+    moments = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=3, tz="CET")})
+    for frame in (moments, pa.table(moments), pl.from_pandas(moments)):
+        with pytest.raises(ValueError, match=r"'at'.*real numbers"):
+            DecisionTreeRegressor().fit(frame, [0, 1, 2])
+
+
+def test_integer_labels_held_as_objects_can_be_scored():
+    X, y = np.arange(40.0)[:, None] % 2, pd.Series([3, 7] * 20, dtype=object)
+    assert cross_val_score(DecisionTreeClassifier(), X, y).tolist() == [1] * 5
+
+
+def test_a_target_of_durations_is_refused():
+    with pytest.raises(ValueError, match="timedelta64"):
+        DecisionTreeRegressor().fit(np.eye(2), pd.Series(pd.to_timedelta(["1h", None])))

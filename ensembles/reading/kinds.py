@@ -1,0 +1,161 @@
+"""Whether a column holds numbers, dates or labels, judged by its values and never by their type."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensembles.machine.compiling import Array
+from ensembles.reading.cells import (
+    FEW_ROWS,
+    FEW_VALUES,
+    FIRST_HUGE,
+    GAP_WORDS,
+    NUMBER_TYPES,
+    Categories,
+    Factors,
+    has_no_value,
+    listed,
+    recur,
+    sample_of,
+    text_of,
+)
+from ensembles.reading.dates import DateStyle, learn_dates
+from ensembles.reading.levels import TRUTHS
+from ensembles.reading.numbers import (
+    SECONDS,
+    Mark,
+    NumberStyle,
+    commonest_unit,
+    decimal_mark,
+    is_quantity,
+    normal,
+)
+
+DIGIT = re.compile(r"\d")
+PADDED = re.compile(r"0\d+")
+CODE = re.compile(r"\d.*[^\W\d_]|[^\W\d_].*\d")
+# Quantities in forms that are not read: 1h 30m, 5'11", 120/80, 2024-Q1, 2024-W05, PT5M.
+UNITS = "d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ft|in|lbs?|oz"
+UNREAD = re.compile(
+    rf"(\d+(\.\d+)? ?({UNITS}),? ?){{2,4}}"
+    r"""|\d+' ?\d+"?|\d{1,3}/\d{1,3}|\d{4}[- ]?[qw]\d\d?|q\d[- ]\d{4}|pt?(\d+[dhms]t?)+""",
+    re.IGNORECASE,
+)
+MOST_SLIP_SHARE = 0.02
+MOST_LEVELS_OF_NUMBERS = 100
+POINT = Mark(".")
+
+Style = NumberStyle | DateStyle
+
+
+class Tally(NamedTuple):
+    """Some of a column's distinct values, and how many rows hold them."""
+
+    values: list[Any]
+    rows: int
+
+
+def learn_style(cells: Factors, mark: Mark = POINT) -> Style | None:
+    """Return how the column's numbers or dates are written, or None if it holds labels."""
+    if isinstance(cells, Categories):
+        return None
+    if not any(DIGIT.search(text_of(value)) for value in cells.values):
+        return NumberStyle() if are_truths(cells) else None
+    filled = [at for at, value in enumerate(cells.values) if not has_no_value(value)]
+    values, counts = [cells.values[at] for at in filled], cells.counts()[filled]
+    texts = [text_of(value) for value in values if not isinstance(value, NUMBER_TYPES)]
+    sample = sample_of([*filter(DIGIT.search, texts)])
+    unit, quantities = commonest_unit(sample), sum(map(is_quantity, sample))
+    if (quantities < len(sample) / 2 or unit == SECONDS) and (dates := _dates(texts, unit)):
+        return dates
+    if sum(bool(UNREAD.fullmatch(text)) for text in sample) > len(sample) / 2:
+        _check_recur(values, counts, "it holds quantities in a form that cannot be read")
+    if sample and not quantities and len(texts) == len(values):
+        return None
+    return _numbers(values, counts, texts, unit, mark)
+
+
+def are_truths(cells: Factors) -> bool:
+    texts = (text_of(value).strip() for value in cells.values)
+    words = (text.lower() for text in texts if text and text not in GAP_WORDS)
+    return next(words, "") in TRUTHS and all(word in TRUTHS for word in words)
+
+
+def _check_recur(values: list[Any], counts: Array, fault: str) -> None:
+    if not recur(len(values), counts.sum()):
+        raise ValueError(f"{fault}, such as {listed(values[:2])}. Write each as one number")
+
+
+def _dates(texts: list[str], unit: str) -> DateStyle | None:
+    with_digits = [*filter(DIGIT.search, texts)]
+    if len(texts) - len(with_digits) > max(len(with_digits), 3):
+        return None
+    if not (style := learn_dates(with_digits)):
+        return None
+    if unit == SECONDS and np.isnan(style.values(with_digits)).any():
+        return None  # No time of day is 45:10.
+    return style
+
+
+def _numbers(
+    values: list[Any], counts: Array, texts: list[str], unit: str, mark: Mark
+) -> NumberStyle | None:
+    style = NumberStyle(decimal_mark(texts, unit, mark) or ".", unit)
+    found = np.array([*map(style.value, values)])
+    is_other = np.isnan(found)
+    numbers, others = (
+        Tally([values[at] for at in np.flatnonzero(mask)], counts[mask].sum())
+        for mask in (~is_other, is_other)
+    )
+    style = style.spanning(found)
+    if _are_codes(numbers, style) or (others.values and _are_labels(numbers, others, style)):
+        return None
+    misfits = [text for text in map(text_of, others.values) if is_quantity(text)]
+    if unit == "%":
+        pairs = zip(values, found, strict=True)
+        misfits += [it for it, number in pairs if abs(number) > 0 and "%" not in text_of(it)]
+    if misfits:
+        usual = next(value for value in numbers.values if value not in misfits)
+        raise ValueError(
+            f"it writes its numbers in two ways, such as {listed([usual, misfits[0]])}. "
+            "Write them in one"
+        )
+    return style
+
+
+def _are_codes(numbers: Tally, style: NumberStyle) -> bool:
+    """Whole numbers that recur are codes if reading them as numbers would change them."""
+    if style.unit or not (style.is_whole and recur(len(numbers.values), numbers.rows)):
+        return False
+    texts = {normal(text_of(value)) for value in numbers.values}
+    if any(map(PADDED.fullmatch, texts)):
+        return True
+    is_huge = max(map(abs, style.span or [0])) >= FIRST_HUGE
+    return is_huge and len({*map(style.value, texts)}) < len(texts)
+
+
+def _are_labels(numbers: Tally, others: Tally, style: NumberStyle) -> bool:
+    """Say whether the `others`, which are no numbers in this style, make labels of them all."""
+    rows, texts = numbers.rows + others.rows, [*map(text_of, others.values)]
+    are_slips = others.rows < FEW_ROWS and others.rows <= MOST_SLIP_SHARE * rows
+    is_few = len(numbers.values) <= FEW_VALUES
+    if is_few and (style.is_whole or len(numbers.values) <= numbers.rows / 2):
+        return not are_slips or any(map(DIGIT.search, texts))  # Such as 0, 1, 2 and 3+.
+    if are_slips:
+        return False
+    do_recur = recur(len(numbers.values) + len(texts), rows) and not is_few
+    sample = sample_of(texts)
+    measures = [
+        text for text in sample if is_quantity(text) and not re.fullmatch(r"\d+[A-Z]", text)
+    ]
+    if len(measures) > len(sample) / 2 and len({*map(_form, measures)}) <= 3:
+        return do_recur and len(numbers.values) <= MOST_LEVELS_OF_NUMBERS
+    if numbers.rows < others.rows and len(texts) > 1:
+        return style.is_whole or do_recur or len(texts) > len(numbers.values)
+    are_codes = sum(bool(CODE.search(text)) for text in sample) > len(sample) / 2
+    return are_codes and (do_recur or (style.is_whole and len(texts) > 3))
+
+
+def _form(text: str) -> str:
+    return re.sub(r"[-\d.,() ]", "", text)
