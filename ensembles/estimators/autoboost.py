@@ -22,7 +22,6 @@ from ensembles.learn.derivatives import GIVEN, POISSON
 from ensembles.learn.folds import (
     Fold,
     dealt_folds,
-    keeping,
     latest_fold,
     spells,
     with_known_classes,
@@ -131,13 +130,11 @@ class AutoBoost(Estimator):
         copies = common_copies(sample.table, targets)
         named = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
         units = copies if named is None else named
-        if times is None:
-            folds, latest = dealt_folds(targets, units, lineup.parts, lineup.folds, seed), []
-        else:
+        latest: list[Fold] = []
+        if times is not None:
             ranks = _read_times(times, sample.is_kept)
             units, latest = spells(ranks, units, lineup.parts), latest_fold(ranks, named)
-            folds = dealt_folds(targets, units, lineup.parts, lineup.folds, seed)
-            folds = keeping(folds, units == units[ranks.argmax()])  # forecasts start from there
+        folds = dealt_folds(targets, units, lineup.parts, lineup.folds, seed)
         if not folds or (times is not None and not latest):
             raise ValueError(
                 "AutoBoost has nothing to hold out. It needs at least two groups and two times, "

@@ -7,7 +7,7 @@ import numpy as np
 from ensembles.machine.compiling import Array
 
 LATEST_SHARE = 0.2
-SPELLS_PER_PART = 4
+SPELLS_PER_PART, SHARED_SPELLS = 4, 2
 LONGEST_SPELL = 0.1  # as a share of the rows
 
 
@@ -57,15 +57,10 @@ def spells(times: Array, groups: Array | None, parts: int) -> Array:
     np.minimum.at(starts, units, times)
     count = SPELLS_PER_PART * parts + 1
     numbers = np.searchsorted(np.sort(starts[units]), starts[units]) * count // len(times)
-    # Equal times can make a spell so long that no fold could spare it, so it is shared out.
+    # No fold can spare the last spells, where forecasts start, or one that equal times made long.
     is_long = np.bincount(numbers)[numbers] > LONGEST_SPELL * len(times)
-    return np.unique(np.where(is_long, -1 - units, numbers), return_inverse=True)[1]
-
-
-def keeping(folds: list[Fold], is_kept: Array) -> list[Fold]:
-    """Give some rows to every fold to learn, unless that leaves none to judge."""
-    masks = [fold.is_held & ~is_kept for fold in folds]
-    return [Fold(mask, np.flatnonzero(mask)) for mask in masks if mask.any()] or folds
+    is_shared = is_long | (numbers >= count - SHARED_SPELLS)
+    return np.unique(np.where(is_shared, -1 - units, numbers), return_inverse=True)[1]
 
 
 def without_learned_copies(folds: list[Fold], copies: Array) -> list[Fold]:

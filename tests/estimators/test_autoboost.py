@@ -257,6 +257,14 @@ def test_times_help_where_a_random_split_flatters():
     assert losses[1] < 0.85 * losses[0]
 
 
+def test_a_change_in_the_last_rows_is_learned():
+    generator, days = np.random.default_rng(0), np.arange(550)
+    X = np.column_stack([days, generator.normal(size=(550, 3))])
+    y = 4 * (days > 485) + generator.normal(size=550)
+    model = AutoBoostRegressor(random_state=0).fit(X[:500], y[:500], times=days[:500])
+    assert rmse(model, X[500:], y[500:]) < 1.5
+
+
 def test_two_times_are_both_learned():
     X, y = numbers(600)
     years = np.arange(600) % 2
