@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.learn.binning import Binned, bin_columns
-from ensembles.learn.crowding import CrowdedColumn, crowded_columns, rebin_all
+from ensembles.learn.crowding import crowded_columns
 from ensembles.learn.derivatives import GIVEN, HUBER, POISSON
 from ensembles.learn.level_wise import obey
 from ensembles.learn.limits import Limits
 from ensembles.learn.line_search import line_search
 from ensembles.learn.losses import Loss
+from ensembles.learn.openings import best_opening, screens_for
 from ensembles.learn.pruning import prune
 from ensembles.learn.recording import logged_trees
 from ensembles.learn.refitting import settle
@@ -97,7 +98,7 @@ def boosting(
     state.plan["training_rows"] = training_count
     state.plan["bag_rows"] = max(1, int(recipe.subsample * training_count))
     with team(size, obey, state, np.zeros(0, ORDER)) as leader:
-        yield Booster(leader, state, recipe, crowded_columns(table, state), table.shape[0], rounds)
+        yield Booster(leader, state, recipe, table, rounds)
 
 
 def _hessian_floor(examples: Examples, loss: Loss) -> float:
@@ -147,21 +148,21 @@ class Booster:
         leader: Member,
         state: State,
         recipe: Recipe,
-        crowded: list[CrowdedColumn],
-        row_count: int,
+        table: Table,
         most_rounds: int,
     ) -> None:
         self.leader = leader
         self.state = state
         self.recipe = recipe
-        self.crowded = crowded
-        rows, loss = state.rows, recipe.loss
+        self.crowded = crowded_columns(table, state.data)
+        self.screens = screens_for(table, state)
+        rows, loss, row_count = state.rows, recipe.loss, table.shape[0]
         self.targets, self.weights = rows.targets[:row_count], rows.weights[:row_count]
         self.roles, self.scores = rows.roles[:row_count], rows.scores[:, :row_count]
         self.plan = state.plan[0]
         self.bag = BAG * (recipe.subsample < 1)
         self.is_plain = not (
-            loss.refits_leaves or loss.formula == GIVEN or recipe.limits.ccp_alpha or crowded
+            loss.refits_leaves or loss.formula == GIVEN or recipe.limits.ccp_alpha or self.crowded
         )
         self.most_rounds = most_rounds if self.is_plain else 1
         self.has_begun = False
@@ -170,7 +171,24 @@ class Booster:
         """Draw the first round's rows, and return the mean loss in each role."""
         self.has_begun = True
         self._command(self.bag, seed=seed)
-        return self._derive()
+        losses = self._derive()
+        self._choose_screens(seed)
+        return losses
+
+    def _choose_screens(self, seed: int) -> None:
+        """Openings bring each round back to Python, so a column must show now that it needs them.
+
+        A crowded column comes back anyway.
+        """
+        crowded, outputs = [column.feature for column in self.crowded], self.recipe.loss.outputs
+        self.screens = [
+            screen
+            for screen in self.screens
+            if screen.target in crowded
+            or any(screen.opening(self.state.rows, at % outputs, seed + at) for at in range(4))
+        ]
+        if self.screens:
+            self.is_plain, self.most_rounds = False, 1
 
     def grow(self, seeds: list[int]) -> Rounds:
         """Run a round for each seed, or for as many of the first as `most_rounds` allows."""
@@ -224,7 +242,10 @@ class Booster:
         return Rounds(join(trees), self._derive()[None])
 
     def _tree(self, output: int, seed: int) -> Trees:
-        if opening := rebin_all(self.crowded, self.state.rows, output, seed):
+        opening = best_opening(self.screens, self.state.rows, output, seed)
+        for column in self.crowded:
+            column.rebin(self.state.rows, output, opening)
+        if opening:
             self.plan["opening_feature"], self.plan["opening_bin"] = opening.feature, opening.bin
             self.state.sides[0] = opening.sides
             tree = logged_trees(self.state.log, self._command(GROW, output, seed))

@@ -7,10 +7,11 @@ the tree has an opening (see `openings`), the bins are a grid, with one axis for
 
 import numpy as np
 
+from ensembles.learn.binning import Binned
 from ensembles.learn.levels import PRIOR_ROWS
-from ensembles.learn.openings import Opening, Screen
+from ensembles.learn.openings import Opening
 from ensembles.learn.ranking import MISSING
-from ensembles.learn.state import IN_BAG, VALIDATION, Rows, State
+from ensembles.learn.state import IN_BAG, Rows
 from ensembles.machine.ahead import TURNS, ahead
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, kernel
@@ -23,18 +24,17 @@ GRID = 15, 17  # their product is the number of bins besides that for missing va
 
 
 class CrowdedColumn:
-    def __init__(self, table: Table, state: State, feature: int) -> None:
-        data = self.data = state.data
+    def __init__(self, table: Table, data: Binned, feature: int) -> None:
+        self.data, self.feature = data, feature
         self.level_bins = data.level_bins[slice(*data.level_starts[feature : feature + 2])]
         tile, self.lane = divmod(int(data.seats[feature]), WIDTH)
         self.bins = data.bins[tile]
         # Missing values and unseen levels take the code after the last.
         codes = np.fmin(table[:, feature], len(self.level_bins))
         self.codes = np.pad(codes.astype(np.int32), (0, TURNS))[:-TURNS]
-        training = np.flatnonzero(state.rows.roles != VALIDATION)
-        self.screen = Screen(self.codes, training, data, _partners(state, feature))
 
     def rebin(self, rows: Rows, output: int, opening: Opening | None) -> None:
+        opening = opening if opening and opening.target == self.feature else None
         shape = (BINS - 1,) if opening is None else GRID
         sums = np.zeros((len(self.level_bins) + 1, len(shape), 3))
         cells = self.codes if opening is None else self._cells(opening)
@@ -65,28 +65,11 @@ def _even_bins(sums: Array, size: int) -> Array:
     return bins
 
 
-def _partners(state: State, feature: int) -> Array:
-    """Return the features that a branch may split on before this one."""
-    limits, groups = state.settings.limits, state.settings.interactions
-    may_meet = groups[groups[:, feature]].any(axis=0) | (len(groups) == 0)
-    has_room = limits.max_depth > 1 and limits.max_leaves > 2
-    return np.flatnonzero(may_meet & has_room & (state.data.level_counts < BINS))
-
-
-def crowded_columns(table: Table, state: State) -> list[CrowdedColumn]:
+def crowded_columns(table: Table, data: Binned) -> list[CrowdedColumn]:
     return [
-        CrowdedColumn(table, state, int(feature))
-        for feature in np.flatnonzero(state.data.level_counts >= BINS)
+        CrowdedColumn(table, data, int(feature))
+        for feature in np.flatnonzero(data.level_counts >= BINS)
     ]
-
-
-def rebin_all(columns: list[CrowdedColumn], rows: Rows, output: int, seed: int) -> Opening | None:
-    """Bin the columns for one tree, and return the opening that it should have, if any."""
-    openings = [column.screen.opening(rows, output, seed) for column in columns]
-    best = max(filter(None, openings), key=lambda opening: opening.evidence, default=None)
-    for column, opening in zip(columns, openings, strict=True):
-        column.rebin(rows, output, best if opening is best else None)
-    return best
 
 
 @kernel

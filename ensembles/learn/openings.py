@@ -1,4 +1,4 @@
-"""Choose a tree's first split so that a crowded column's levels can act through another feature.
+"""Choose a tree's first split so that a column's many levels can act through another feature.
 
 Where each level has its own slope on a number, neither column gains anything alone, and all levels
 have the same mean gradient, so greedy growth over bins of levels finds nothing. Before each tree,
@@ -10,40 +10,51 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.learn.binning import Binned
+from ensembles.learn.limits import MANY_LEVELS
 from ensembles.learn.ranking import MISSING
-from ensembles.learn.state import IN_BAG, Rows
+from ensembles.learn.state import IN_BAG, VALIDATION, Rows, State
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, kernel
 from ensembles.machine.lanes import WIDTH
 from ensembles.model.bins import BINS
+from ensembles.model.tables import Table
 
 # The sample's size is fixed, so that the test costs a long table nothing.
 SAMPLED_LEVELS, ROWS_PER_LEVEL = 128, 32
+SURVEYED_PER_LEVEL = 128  # rows from which the sample is taken
 LEAST_EVIDENCE = 4.0  # in standard errors
 LEAST_SIDE = 0.1  # of the rows, where a number is cut
 
 
 class Opening(NamedTuple):
     evidence: float
+    target: int  # the feature with many levels
     feature: int
     bin: int  # of a number, the last that goes left
     sides: Array  # uint8 by bin, 1 for right
 
 
 class Screen:
-    """Some rows of each of a column's commonest levels, and their bins in the `partners`."""
+    """Some rows of each of a column's commonest levels, and their bins in other features."""
 
-    def __init__(self, codes: Array, training: Array, data: Binned, partners: Array) -> None:
-        counts = np.bincount(codes[training])
+    def __init__(self, table: Table, state: State, target: int) -> None:
+        data, partners = state.data, _partners(state, target)
+        training = np.flatnonzero(state.rows.roles != VALIDATION)
+        training = training[
+            :: 1 + len(training) // (SURVEYED_PER_LEVEL * data.level_counts[target])
+        ]
+        codes = np.nan_to_num(table[training, target] + 1).astype(np.intp)
+        counts = np.bincount(codes)
         levels = np.argsort(-counts, kind="stable")[: min(SAMPLED_LEVELS, (counts > 1).sum())]
-        members = training[np.isin(codes[training], levels)]
-        members = members[np.argsort(codes[members], kind="stable")]
-        each = np.split(members, np.flatnonzero(np.diff(codes[members])) + 1)
-        each = [rows[:: 1 + (len(rows) - 1) // ROWS_PER_LEVEL or 1] for rows in each]
-        self.rows = np.concatenate(each)
-        self.ends = np.cumsum([len(rows) for rows in each])
-        self.partners = partners
+        sizes = np.minimum(counts[levels], ROWS_PER_LEVEL)
+        self.ends = np.cumsum(sizes)
+        # Each level's rows are taken at even steps, since the table may be sorted.
+        each = np.repeat(levels, sizes)
+        shares = (np.arange(len(each)) - np.repeat(self.ends - sizes, sizes)) / sizes.repeat(sizes)
+        places = (np.cumsum(counts) - counts)[each] + (shares * counts[each]).astype(np.intp)
+        order = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable")
+        self.rows = training[order[places]]
+        self.target, self.partners = target, partners
         self.is_categorical = data.level_counts[partners] > 0
         tiles, lanes = np.divmod(data.seats[partners, None], WIDTH)
         self.bins = np.ascontiguousarray(data.bins[tiles, self.rows, lanes])
@@ -60,7 +71,7 @@ class Screen:
         best = int(evidence.argmax())
         if evidence[best] < LEAST_EVIDENCE:
             return None
-        return Opening(evidence[best], self.partners[best], cuts[best], sides[best])
+        return Opening(evidence[best], self.target, self.partners[best], cuts[best], sides[best])
 
     def _random_cuts(self, generator: np.random.Generator) -> tuple[Array, Array]:
         place = int(generator.uniform(LEAST_SIDE, 1 - LEAST_SIDE) * len(self.rows))
@@ -70,6 +81,25 @@ class Screen:
         sides[self.is_categorical] = generator.random(BINS) < 0.5
         sides[:, MISSING] = 0
         return cuts, sides
+
+
+def _partners(state: State, target: int) -> Array:
+    """Return the features that a branch may split on before this one."""
+    limits, groups = state.settings.limits, state.settings.interactions
+    may_meet = groups[groups[:, target]].any(axis=0) | (len(groups) == 0)
+    has_room = limits.max_depth > 1 and limits.max_leaves > 2
+    partners = np.flatnonzero(may_meet & has_room & (state.data.level_counts < BINS))
+    return partners[partners != target]
+
+
+def screens_for(table: Table, state: State) -> list[Screen]:
+    targets = np.flatnonzero(state.data.level_counts > MANY_LEVELS)
+    return [Screen(table, state, int(target)) for target in targets]
+
+
+def best_opening(screens: list[Screen], rows: Rows, output: int, seed: int) -> Opening | None:
+    openings = filter(None, (screen.opening(rows, output, seed) for screen in screens))
+    return max(openings, key=lambda opening: opening.evidence, default=None)
 
 
 @kernel

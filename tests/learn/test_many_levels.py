@@ -79,13 +79,21 @@ LEAFY = {
 
 @pytest.mark.parametrize(
     ("level_count", "row_count", "is_labelled"),
-    [(5000, 80_000, False), (400, 8000, False), (400, 16_000, True)],
+    [(5000, 80_000, False), (400, 8000, False), (60, 3000, False), (400, 16_000, True)],
 )
 def test_each_level_may_have_its_own_slope(level_count, row_count, is_labelled):
     X, truth, generator = own_slopes(level_count, row_count + 5000, is_labelled)
     y = truth + generator.normal(0, 0.5, len(X))
     model = ensembles.GradientBoostingRegressor(**LEAFY).fit(X[5000:], y[5000:])
     assert model.score(X[:5000], truth[:5000]) > 0.85
+
+
+@pytest.mark.parametrize("level_count", [40, 300])
+def test_levels_that_never_recur_are_harmless(level_count):
+    X = pd.DataFrame({"id": pd.Categorical(range(level_count)), "x": np.arange(level_count)})
+    for columns in (["id"], ["id", "x"]):
+        model = ensembles.GradientBoostingRegressor(n_estimators=3).fit(X[columns], X.x)
+        assert np.isfinite(model.predict(X[columns])).all()
 
 
 def test_each_level_may_have_its_own_slope_on_the_odds():
