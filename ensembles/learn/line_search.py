@@ -19,8 +19,9 @@ def line_search(
 ) -> Array:
     """Return the step to the minimum along each of several independent lines; NaN if it has none.
 
-    `slopes` are those at a step of zero, and `lengths` are first guesses. A search ends when the
-    step is known to within the share `tolerance`, or the slope has fallen to the share `flat`.
+    `slopes` are those at a step of zero, and `lengths` are first guesses. The step is found to
+    within the share `tolerance`. It ends where the slope has fallen to the share `flat`, which
+    keeps it short on a loss that levels off for ever.
     """
     directions = -np.sign(slopes)
     short, long = np.zeros(len(slopes)), np.full(len(slopes), np.inf)
@@ -31,10 +32,10 @@ def line_search(
                 break
             left = slopes_at(directions * lengths) / slopes
             # An overflow, or a score outside the loss's domain, means that the step was too long.
-            is_short = np.isfinite(left) & (left > 0)
+            is_short = np.isfinite(left) & (left > flat)
             short = np.where(is_open & is_short, lengths, short)
             long = np.where(is_open & ~is_short, lengths, long)
-            is_open &= ~(is_short & (left < flat)) & (long > short * (1 + tolerance))
+            is_open &= long > short * (1 + tolerance)
             stride = min(2.0 ** (trial + 1), LONGEST_STRIDE)
             lengths = np.select(
                 [~is_open, long == np.inf, short == 0],

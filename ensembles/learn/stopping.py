@@ -7,6 +7,8 @@ import numpy as np
 
 from ensembles.machine.compiling import Array
 
+SMALL_FALL = 0.1
+
 
 def held_out(strata: Array, fraction: float, seed: int) -> Array:
     """Mark a random `fraction` of the rows, evenly over strata, each of which keeps a row back."""
@@ -53,6 +55,7 @@ class Patience:
         if loss <= self.least or self.least == math.inf:
             self.least, self.since_least = loss, 0
         # In small units, a fixed tolerance would be more than all that there is to gain.
-        if loss < self.last_gain - self.tolerance * min(1.0, abs(self.first - self.least)):
+        unit = min(1.0, abs(self.first - self.least) / SMALL_FALL)
+        if loss < self.last_gain - self.tolerance * unit:
             self.last_gain, self.since_gain = loss, 0
         return self.since_gain >= self.rounds

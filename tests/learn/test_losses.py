@@ -214,6 +214,12 @@ def test_a_users_loss_needs_no_useful_hessian(name, unit):
     assert (model.predict(X + np.array([0.5, 0, 0])) >= predictions).all()
 
 
+def test_leaves_of_zeros_take_modest_steps_without_a_hessian():
+    X, y, _ = amounts()
+    model = GradientBoostingRegressor(loss=ON_LOGS["tweedie with ones"], n_estimators=1)
+    assert np.ptp(model.fit(X, 1e6 * y * (X[:, 0] > 0)).predict(X)) < 1
+
+
 @pytest.mark.parametrize(("loss", "inverse"), [(tweedie, np.exp), (absolute, np.asarray)])
 def test_autoboost_learns_a_users_loss_of_large_amounts(loss, inverse):
     X, y, means = amounts()
