@@ -22,7 +22,6 @@ from ensembles.machine.threads import in_parallel
 from ensembles.model.predict import Model
 from ensembles.model.trees import Trees, join
 
-FEWEST_DRAWS = 10
 MOST_IDLE = 0.1  # the share of trees that may have no row to tell importances by
 MIXED = -1  # the checksum of trees that were grown on different targets
 
@@ -34,8 +33,8 @@ class Averaging(Ensemble):
     Args:
         n_estimators: The number of members.
         bootstrap: Whether rows are drawn with replacement, in proportion to their weights.
-        max_samples: How many rows are drawn: a count, a share of the total weight, or `None` for
-            as many as there are.
+        max_samples: How many rows are drawn: a count, a share, or `None` for as many as there are.
+            A share is of the total weight, or of the number of rows if that is more.
         oob_score: Whether to score each row by the members that did not draw it. A function
             `metric(y, predictions)` replaces accuracy or R².
         warm_start: Whether `fit` keeps the members that it has, and adds to them.
@@ -87,14 +86,8 @@ class Averaging(Ensemble):
         size = self.max_samples
         if size is None:
             return len(weights)
-        draws = count_of(size, weights.sum())
-        if draws < min(FEWEST_DRAWS, count_of(size, len(weights)) // 2):
-            warnings.warn(
-                f"max_samples={size} is a share of the total sample_weight, {weights.sum():.3g}, "
-                f"so each member draws only {draws} row(s). Give max_samples as a count, "
-                "or scale the weights to average 1.",
-                stacklevel=5,
-            )
+        # Weights that average less than 1 cannot be counts of rows, so their total means nothing.
+        draws = count_of(size, max(weights.sum(), len(weights)))
         if draws > len(weights) and not self.bootstrap:
             raise ValueError(
                 f"max_samples asks for {draws} of {len(weights)} rows, which needs bootstrap=True."

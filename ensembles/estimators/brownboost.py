@@ -27,6 +27,7 @@ class BrownBoostClassifier(ReweightingClassifier):
     Args:
         target_error: The share of training rows that may be given up. Set it a little above the
             share of labels that you expect to be wrong. Near 0 the method becomes AdaBoost.
+            It must be below the rarer class's share, or that whole class may be given up.
 
     Attributes:
         time_left_: The share of the game that was left when the rounds ran out; 0 if it ended.

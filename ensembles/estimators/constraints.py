@@ -10,12 +10,17 @@ from ensembles.estimators.columns import Columns
 from ensembles.machine.compiling import Array
 
 
+def is_named(values: Any) -> bool:
+    """Say whether a sequence has names for its values, as a pandas Series may."""
+    return hasattr(values, "items") and all(isinstance(key, str) for key, _ in values.items())
+
+
 def directions_of(estimator: Any) -> Array:
     """Return 1, -1 or 0 for each column."""
     columns, given = estimator._columns, estimator.monotonic_cst
     if given is None:
         return np.zeros(columns.count, np.int64)
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping) or is_named(given):
         by_position = {
             columns.position(key, "monotonic_cst"): direction for key, direction in given.items()
         }

@@ -13,6 +13,9 @@ from ensembles.machine.compiling import Array
 
 Split = tuple[Array, Array]
 
+# In shuffled rows, about 4% of a hundred targets' variance lies between five folds.
+FEWEST_ROWS_PER_FOLD, MOST_BETWEEN_FOLDS = 20, 0.25
+
 
 def splits_of(stack: Any, X: Any, y: Array, weights: Array, groups: Any) -> list[Split]:
     cv = stack.cv
@@ -32,6 +35,31 @@ def splits_of(stack: Any, X: Any, y: Array, weights: Array, groups: Any) -> list
             "cv must give at least one split, and no split may test a row that it trains on."
         )
     return splits
+
+
+def check_row_order(stack: Any, X: Any, y: Array, splits: list[Split]) -> None:
+    """Refuse a regressor that missed how its folds differ, though a member had learned it.
+
+    Folds of sorted rows make members extrapolate, and the final model then distrusts them. Only
+    the user knows whether the order is an accident or is time.
+    """
+    tests = [test for _, test in splits]
+
+    def between_folds(errors: Array) -> float:
+        return float(np.mean([errors[test].mean() ** 2 for test in tests]))
+
+    tested = y[np.concatenate(tests)]
+    limit = MOST_BETWEEN_FOLDS * tested.var()
+    if len(tests[-1]) < FEWEST_ROWS_PER_FOLD or not 0 < limit < between_folds(y - tested.mean()):
+        return
+    missed = between_folds(y - np.ravel(stack.predict(X)))
+    members = stack._each(stack._inputs(X)[1])
+    if missed > limit + min(between_folds(y - outputs.ravel()) for outputs in members):
+        raise ValueError(
+            "The rows are sorted by something that y depends on, so the default folds, which are "
+            "runs of rows, misled the final model. Pass cv=KFold(shuffle=True) if the order means "
+            "nothing, cv=TimeSeriesSplit() if it is time, or cv=5 to keep the runs."
+        )
 
 
 def fold_features(

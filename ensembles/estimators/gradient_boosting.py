@@ -15,7 +15,7 @@ from ensembles.estimators.base import (
     flattened,
 )
 from ensembles.estimators.constraints import interactions_of
-from ensembles.estimators.initial import constant_init, fitted_init, init_scores
+from ensembles.estimators.initial import check_first_scores, constant_init, fitted_init, init_scores
 from ensembles.estimators.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
 from ensembles.estimators.parameters import (
     NONE,
@@ -57,8 +57,8 @@ class GradientBoosting(TreeModel, Ensemble):
         validation_fraction: The share of rows held out for early stopping, unless `X_val` is given.
         n_iter_no_change: Stop when this many rounds in a row bring no better validation loss.
             However the fit ends, the rounds after the best are dropped. `None` keeps them all.
-        tol: How much lower a loss must be to count as better. Until the loss has fallen by 1, it
-            is that share of the fall so far, so a target in small units does not stop at once.
+        tol: How much lower a loss must be to count as better. While the loss has fallen by less
+            than 0.1 in all, it shrinks in proportion, so small units do not stop a fit at once.
         max_bins: The most bins for a numeric column.
         l2_regularization: Added to each leaf's hessian, which shrinks small leaves most.
         interaction_cst: Groups of columns, by name or position, that one branch may combine;
@@ -134,9 +134,11 @@ class GradientBoosting(TreeModel, Ensemble):
         if self._init is None:
             return self._baseline[None]
         pairs = zip(inputs, samples, strict=False)
-        return np.concatenate(
+        scores = np.concatenate(
             [init_scores(self, X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
         )
+        check_first_scores(self, scores)
+        return scores
 
     def _resumed(self, loss: Loss, examples: Examples, first_scores: Array) -> Array:
         """Add the trees of earlier fits to the first scores."""
@@ -232,7 +234,10 @@ class GradientBoosting(TreeModel, Ensemble):
     def _publish(self, trees: list[Trees]) -> None:
         self._model = Model(join(trees), self._baseline, 1.0, self._scale.link)
         losses = np.array(self._losses)
-        if not np.isfinite(self._model.trees.values).all():
+        # Steps twice too long make a number's error grow each round, long before it overflows.
+        overshoots = self.learning_rate >= 2 and isinstance(self, Regressor)
+        is_worse = overshoots and losses[-1, IN_BAG] > self._first_losses[IN_BAG]
+        if is_worse or not np.isfinite(self._model.trees.values).all():
             raise ValueError(
                 f"Boosting diverged with learning_rate={self.learning_rate}. Lower it, "
                 "or rescale y."

@@ -15,6 +15,7 @@ from ensembles.estimators.members import (
     rows_of,
     weighing,
 )
+from ensembles.learn.losses import SMALLEST
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.tables import dense
@@ -28,6 +29,14 @@ def fitted_init(booster: Any, X: Any, y: Any, rows: Array, weights: Array) -> An
     options = weighing(booster.init, weights if is_weighted else None)
     init = clone(booster.init, safe=False)
     return fit_member(init, rows_of(indexable(X), rows), np.ravel(y)[rows], options)
+
+
+def check_first_scores(booster: Any, scores: Array) -> None:
+    if booster._scale.link == links.EXPONENTIAL and scores.min() <= np.log(SMALLEST):
+        raise ValueError(
+            f"loss={booster.loss!r} works on logarithms, and init predicts zero or less for some "
+            "rows. Use an init whose predictions are positive, such as PoissonRegressor."
+        )
 
 
 def init_scores(booster: Any, X: Any, row_count: int) -> Array:

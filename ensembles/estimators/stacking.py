@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ensembles.estimators.base import Classifier, Regressor, all_or_nothing, flattened
 from ensembles.estimators.combiner import NonNegativeCombiner
 from ensembles.estimators.committee import Committee, Lesson
-from ensembles.estimators.cross_fitting import Split, fold_features, splits_of
+from ensembles.estimators.cross_fitting import Split, check_row_order, fold_features, splits_of
 from ensembles.estimators.members import (
     check_member,
     check_weights,
@@ -31,6 +31,7 @@ from ensembles.estimators.members import (
 )
 from ensembles.estimators.meta_features import features_of, label_outputs, with_columns
 from ensembles.estimators.metadata import is_requested, is_routing, mapping, routed
+from ensembles.estimators.targets import places_among
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 
@@ -74,7 +75,7 @@ class Stacking(Committee, Members):
         self.stack_method_ = [self._method_of(member) for member in self._active().values()]
         X, targets, weights = read_for_members(self, X, y, sample_weight)
         given = None if sample_weight is None else weights
-        final = self._new_final(is_weighted=given is not None)
+        final = self._new_final(targets, given)
         if isinstance(self.cv, str):
             rows = np.arange(len(targets))
             each = self._adopt_prefit(X, groups, fit_params)
@@ -89,6 +90,8 @@ class Stacking(Committee, Members):
         self._final_classes = taught_classes(self, final)
         labels = taught_targets(self, targets[rows], self._final_classes)
         self.final_estimator_ = fit_member(final, features, labels, options)
+        if self.cv is None and groups is None and isinstance(self, Regressor):
+            check_row_order(self, X, targets[:, 0], splits)
         return self
 
     def _method_of(self, member: Any) -> str:
@@ -100,13 +103,13 @@ class Stacking(Committee, Members):
         check_member(self, member, method, classifies=classifies)
         return method
 
-    def _new_final(self, is_weighted: bool) -> Any:
+    def _new_final(self, targets: Array, weights: Array | None) -> Any:
         classifies = isinstance(self, Classifier)
         if self.final_estimator is None:
-            return LogisticRegression() if classifies else RidgeCV()
+            return _default_final(classifies, targets, weights)
         if not isinstance(self.final_estimator, str):
             check_member(self, self.final_estimator, classifies=classifies)
-            if is_weighted:
+            if weights is not None:
                 check_weights(self, self.final_estimator)
             return clone(self.final_estimator)
         lacks_probabilities = classifies and set(self.stack_method_) != {"predict_proba"}
@@ -133,13 +136,17 @@ class Stacking(Committee, Members):
         return self._each([X] * len(members))
 
     def _prefit_classes(self, member: Any) -> Any:
-        """A member may know the same classes under other labels, such as their places."""
+        """A member may know the same classes by their places."""
         if gives_numbers(member):
             return None
         ours = self._member_classes
-        own = getattr(member, "classes_", ())
-        is_relabelled = isinstance(ours, np.ndarray) and len(own) == len(ours)
-        return np.asarray(own) if is_relabelled else ours
+        if not isinstance(ours, np.ndarray):
+            return ours
+        own = np.asarray(getattr(member, "classes_", ours))
+        if own.tolist() == list(range(len(ours))):
+            return own
+        places_among(ours, own, f"The prefit {type(member).__name__}")  # refuses other labels
+        return own if len(own) == len(ours) else ours
 
     def _cross_predict(
         self, lessons: list[Lesson], splits: list[Split]
@@ -234,6 +241,15 @@ class Stacking(Committee, Members):
         return np.array(
             self._output_names(self._widths, input_features) + passed * self.passthrough, object
         )
+
+
+def _default_final(classifies: bool, targets: Array, weights: Array | None) -> Any:
+    """scikit-learn's, with the penalty lessened where small weights or units would let it rule."""
+    unit = 1.0 if weights is None else min(1.0, float(weights[weights > 0].mean()))
+    if classifies:
+        return LogisticRegression(C=1 / unit)
+    unit *= min(1.0, float(np.cov(targets[:, 0], aweights=weights, ddof=0)) or 1.0)
+    return RidgeCV(tuple(float(alpha * unit) for alpha in RidgeCV().alphas))
 
 
 def _final_has(method: str) -> Any:

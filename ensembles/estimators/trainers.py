@@ -83,6 +83,9 @@ class AnyTrainer:
         repeats = weights.astype(np.intp) if are_counts else weights > 0
         y, classes = (self.labels, self.classes) if response is None else (response, None)
         member = seeded(self.template, seed)
+        if response is None and not are_counts:
+            # With weights that sum to one, a penalised member would take all its rows for one.
+            weights = weights * np.maximum(self.weights[repeats].sum(), repeats.sum())
         options = weighing(member, None if are_counts else weights)
         fit_to_rows(member, self.X, y, options, np.repeat(np.arange(len(y)), repeats))
         return member, member_outputs(member, self.X, classes, self.method)

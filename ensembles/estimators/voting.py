@@ -10,6 +10,7 @@ from sklearn.utils.parallel import delayed
 
 from ensembles.estimators.base import Classifier, Regressor, all_or_nothing
 from ensembles.estimators.committee import Committee
+from ensembles.estimators.constraints import is_named
 from ensembles.estimators.members import (
     check_member,
     fit_member,
@@ -55,6 +56,10 @@ class Voting(Committee):
                 "Number of `estimators` and weights must be equal; "
                 f"got {len(self.weights)} weights, {len(self.estimators)} estimators."
             )
+        if is_named(self.weights):
+            if set(self.weights.keys()) != set(self.named_estimators):
+                raise ValueError("weights has names, but they are not those of the estimators.")
+            return [self.weights[name] for name in self._active()]
         return [
             say
             for say, (_, member) in zip(self.weights, self.estimators, strict=True)

@@ -163,9 +163,10 @@ def test_trees_can_be_taken_out_of_a_forest():
         forest.estimators_ = small(RandomForestRegressor).fit(X, SIGNAL).estimators_
 
 
-def test_tiny_weights_warn_of_tiny_draws():
-    with pytest.warns(UserWarning, match="draws only 1 row"):
-        small(RandomForestRegressor, max_samples=0.5).fit(X, SIGNAL, np.full(200, 1 / 200))
+@each([RandomForestRegressor, BaggingRegressor])
+def test_weights_that_sum_to_one_do_not_shrink_the_draws(kind):
+    model = small(kind, max_samples=0.5).fit(X, SIGNAL, np.full(200, 1 / 200))
+    assert len(model.estimators_samples_[0]) == 100
 
 
 @pytest.mark.parametrize(

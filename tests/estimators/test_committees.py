@@ -1,6 +1,7 @@
 """Voting and stacking, and the metadata that they and bagging route to members."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.ensemble
 from joblib import parallel_config
@@ -15,7 +16,7 @@ from sklearn.linear_model import (
     Ridge,
     RidgeClassifier,
 )
-from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -278,3 +279,42 @@ def test_members_learn_the_places_of_the_classes(model):
     labels = np.repeat(["low", "middle", "top"], 20)
     rows = 10 * np.repeat(np.eye(3), 20, axis=0)
     assert model.fit(rows, labels).predict(rows).tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize(("unit", "weight"), [(1e-3, 1.0), (1e-9, 1.0), (1.0, 1e-6)])
+def test_small_units_or_weights_do_not_flatten_a_stack(unit, weight):
+    stack = StackingRegressor([("linear", LinearRegression())])
+    expected = stack.fit(X, SIGNAL).predict(X)
+    stack.fit(X, SIGNAL * unit, np.full(200, weight))
+    assert_allclose(stack.predict(X) / unit, expected, atol=0.15)
+
+
+def test_weights_that_sum_to_one_do_not_flatten_a_stacks_probabilities():
+    stack = StackingClassifier([("bayes", GaussianNB())])
+    expected = stack.fit(X, TWO).predict_proba(X)
+    assert_allclose(stack.fit(X, TWO, np.full(200, 1 / 200)).predict_proba(X), expected, atol=1e-3)
+
+
+def test_rows_sorted_by_region_need_a_choice_of_folds():
+    regions = np.arange(200) // 40
+    frame = pd.DataFrame({"region": pd.Categorical(regions), "x": X[:, 0]})
+    y, stack = np.array([0, 20, 5, -20, 9])[regions] + X[:, 0], StackingRegressor(REGRESSORS[1:])
+    with pytest.raises(ValueError, match=r"KFold\(shuffle=True\)"):
+        stack.fit(frame, y)
+    stack.set_params(cv=KFold(shuffle=True, random_state=0))
+    assert stack.fit(frame, y).score(frame, y) > 0.95
+
+
+def test_a_prefit_members_other_labels_are_not_matched_by_order():
+    member = clone(TREE).fit(X, np.where(SIGNAL > 0, "yes", "no"))
+    with pytest.raises(ValueError, match="prefit DecisionTreeClassifier has classes"):
+        StackingClassifier([("tree", member)], cv="prefit").fit(
+            X, np.where(SIGNAL > 0, "churn", "stay")
+        )
+
+
+def test_a_series_of_voting_weights_is_matched_by_name():
+    vote = VotingRegressor(REGRESSORS, weights=pd.Series({"tree": 0, "ridge": 1})).fit(X, SIGNAL)
+    assert_allclose(vote.predict(X), vote.named_estimators_.ridge.predict(X))
+    with pytest.raises(ValueError, match="not those of the estimators"):
+        vote.set_params(weights=pd.Series({"tree": 0, "lasso": 1})).fit(X, SIGNAL)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.ensemble
 from numpy.testing import assert_allclose, assert_array_equal
@@ -212,3 +213,25 @@ def test_a_high_rate_on_separable_classes_stays_finite():
 def test_impossible_requests_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         GradientBoostingClassifier(**parameters).fit(X, np.arange(200) % 3)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"learning_rate": 2.5}, "diverged"),
+        ({"loss": "poisson", "init": LinearRegression()}, "init predicts zero or less"),
+        ({"loss": "gamma", "init": LinearRegression()}, "init predicts zero or less"),
+    ],
+)
+def test_a_fit_that_would_be_absurd_is_refused(parameters, message):
+    with pytest.raises(ValueError, match=message):
+        GradientBoostingRegressor(**parameters).fit(X, np.exp(X[:, 0]))
+
+
+def test_a_series_of_directions_is_matched_by_name():
+    frame, directions = pd.DataFrame(X, columns=[*"abcd"]), {"d": -1, "c": 0, "b": 0, "a": 1}
+    by_dict, by_series = (
+        small(GradientBoostingRegressor, monotonic_cst=given).fit(frame, SIGNAL).predict(frame)
+        for given in (directions, pd.Series(directions))
+    )
+    assert_array_equal(by_series, by_dict)

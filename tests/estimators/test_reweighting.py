@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import recall_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 from ensembles import (
     AdaBoostClassifier,
@@ -203,3 +203,10 @@ def test_predictions_follow_changes_to_the_members_and_their_says(kind):
     silenced.estimator_weights_[3:] = 0
     assert_allclose(outputs(cut, X), outputs(shorter, X))
     assert_allclose(outputs(silenced, X), outputs(shorter, X))
+
+
+@pytest.mark.parametrize("kind", [AdaBoostClassifier, BrownBoostClassifier])
+def test_a_penalised_member_starts_as_strong_as_it_is_alone(kind):
+    y = SIGNAL > 0
+    first = kind(SVC(), n_estimators=2).fit(X, y).estimators_[0]
+    assert_allclose(first.decision_function(X), SVC().fit(X, y).decision_function(X), atol=1e-2)
