@@ -16,7 +16,7 @@ from ensembles.estimators.quantiles import QuantileRegressor
 from ensembles.estimators.shaping import importances
 from ensembles.estimators.targets import read_ranks
 from ensembles.learn.boosting import Examples
-from ensembles.learn.copies import common_copies
+from ensembles.learn.copies import MOST_COPIES, common_copies
 from ensembles.learn.cross_boosting import Boosted, Task, cross_boost, forecast
 from ensembles.learn.derivatives import GIVEN, POISSON
 from ensembles.learn.folds import (
@@ -129,6 +129,8 @@ class AutoBoost(Estimator):
         targets = sample.targets[:, 0]
         copies = common_copies(sample.table, targets)
         named = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
+        if named is not None and copies is not None and len(copies) > MOST_COPIES * copies.max():
+            copies = None  # rows that recur so often will recur in new groups too
         units = copies if named is None else named
         latest: list[Fold] = []
         if times is not None:
@@ -142,7 +144,7 @@ class AutoBoost(Estimator):
             )
         if copies is not None and not (folds := without_learned_copies(folds, copies)):
             raise ValueError(
-                "AutoBoost has nothing to hold out, since each group's rows have copies in other "
+                "AutoBoost has nothing to hold out, since nearly all rows have copies in other "
                 "groups. Drop the copies, or leave out groups, and it keeps them together itself."
             )
         if copies is not None:

@@ -8,6 +8,7 @@ from ensembles.machine.compiling import Array
 
 LATEST_SHARE = 0.2
 SPELLS_PER_PART, SHARED_SPELLS = 4, 2
+LEAST_FAIR = 0.1  # as a share of the judges
 LONGEST_SPELL = 0.1  # as a share of the rows
 
 
@@ -64,12 +65,13 @@ def spells(times: Array, groups: Array | None, parts: int) -> Array:
 
 
 def without_learned_copies(folds: list[Fold], copies: Array) -> list[Fold]:
-    """A row cannot judge a fold that learned its copy. Return nothing if no row is left."""
+    """A row cannot judge a fold that learned its copy. Return nothing if few rows are left."""
     fair = [
         it._replace(judges=it.judges[~np.isin(copies[it.judges], copies[~it.is_held])])
         for it in folds
     ]
-    return fair if any(len(fold.judges) for fold in fair) else []
+    before, after = (sum(len(fold.judges) for fold in some) for some in (folds, fair))
+    return fair if after > LEAST_FAIR * before else []
 
 
 def latest_fold(times: Array, groups: Array | None) -> list[Fold]:

@@ -298,6 +298,13 @@ def test_groups_that_copy_each_other_are_refused():
         AutoBoostRegressor().fit(np.vstack([X, X]), np.tile(y, 2), groups=np.arange(400) // 200)
 
 
+def test_groups_may_share_a_few_kinds_of_row():
+    doses = np.random.default_rng(0).integers(20, size=1_000)
+    X = np.vander(doses, 4)
+    model = AutoBoostClassifier(random_state=0).fit(X, doses > 9, groups=np.arange(1_000) // 25)
+    assert model.score(X, doses > 9) == 1
+
+
 def test_a_gain_in_a_few_rows_is_not_taken_for_chance():
     generator = np.random.default_rng(1)
     X = generator.normal(size=(4_000, 4))
