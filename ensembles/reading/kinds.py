@@ -34,15 +34,20 @@ from ensembles.reading.numbers import (
 
 DIGIT = re.compile(r"\d")
 PADDED = re.compile(r"0\d+")
-CODE = re.compile(r"\d.*[^\W\d_]|[^\W\d_].*\d")
-# Quantities in forms that are not read: 1h 30m, 5'11", 120/80, 2024-Q1, 2024-W05, PT5M.
+CODE = re.compile(r"\d+[A-Z]")
+BOUND = re.compile(r"[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?\+")
+# Forms that have an order, but are not read: 1h 30m, 5'11", 120/80, 2024-W05, PT5M, 9. März 2015.
 UNITS = "d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|ft|in|lbs?|oz"
 UNREAD = re.compile(
-    rf"(\d+(\.\d+)? ?({UNITS}),? ?){{2,4}}"
-    r"""|\d+' ?\d+"?|\d{1,3}/\d{1,3}|\d{4}[- ]?[qw]\d\d?|q\d[- ]\d{4}|pt?(\d+[dhms]t?)+""",
+    rf"(\d+(\.\d+)? ?({UNITS}),? ?){{2,4}}|~ ?[\d.,]+|{BOUND.pattern}"
+    r"""|\d+' ?\d+"?|\d{1,3}/\d{1,3}|\d{4}[- ]?[qw]\d\d?|q\d[- ]\d{4}|pt?(\d+[dhms]t?)+"""
+    r"|(?=.{,40}$)(?=.*\d{4}).*\d:\d\d.*|\d{4}[年년].{,20}"
+    r"|\d\d?\.?[- ](de )?[^\W\d]{3,}\.?( de)? \d{4}"
+    r"|\d\d?[- ](jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
     re.IGNORECASE,
 )
 MOST_SLIP_SHARE = 0.02
+OFTEN = 10  # rows for each level, with which little is lost by not knowing their order
 MOST_LEVELS_OF_NUMBERS = 100
 POINT = Mark(".")
 
@@ -70,7 +75,7 @@ def learn_style(cells: Factors, mark: Mark = POINT) -> Style | None:
     if (quantities < len(sample) / 2 or unit == SECONDS) and (dates := _dates(texts, unit)):
         return dates
     if sum(bool(UNREAD.fullmatch(text)) for text in sample) > len(sample) / 2:
-        _check_recur(values, counts, "it holds quantities in a form that cannot be read")
+        _check_recur(values, counts, "it holds dates or quantities in a form that cannot be read")
     if sample and not quantities and len(texts) == len(values):
         return None
     return _numbers(values, counts, texts, unit, mark)
@@ -84,7 +89,9 @@ def are_truths(cells: Factors) -> bool:
 
 def _check_recur(values: list[Any], counts: Array, fault: str) -> None:
     if not recur(len(values), counts.sum()):
-        raise ValueError(f"{fault}, such as {listed(values[:2])}. Write each as one number")
+        raise ValueError(
+            f"{fault}, such as {listed(values[:2])}. Write each as one number, or like 2024-01-31"
+        )
 
 
 def _dates(texts: list[str], unit: str) -> DateStyle | None:
@@ -112,6 +119,8 @@ def _numbers(
     if _are_codes(numbers, style) or (others.values and _are_labels(numbers, others, style)):
         return None
     misfits = [text for text in map(text_of, others.values) if is_quantity(text)]
+    bounds = [text for text in map(text_of, others.values) if BOUND.fullmatch(text)]
+    misfits += bounds * (len(bounds) > 1)  # One can stand apart as missing, but not two.
     if unit == "%":
         pairs = zip(values, found, strict=True)
         misfits += [it for it, number in pairs if abs(number) > 0 and "%" not in text_of(it)]
@@ -144,17 +153,17 @@ def _are_labels(numbers: Tally, others: Tally, style: NumberStyle) -> bool:
         return not are_slips or any(map(DIGIT.search, texts))  # Such as 0, 1, 2 and 3+.
     if are_slips:
         return False
-    do_recur = recur(len(numbers.values) + len(texts), rows) and not is_few
+    do_recur = not is_few and OFTEN * (len(numbers.values) + len(texts)) <= rows
     sample = sample_of(texts)
     measures = [
-        text for text in sample if is_quantity(text) and not re.fullmatch(r"\d+[A-Z]", text)
+        it for it in sample if BOUND.fullmatch(it) or (is_quantity(it) and not CODE.fullmatch(it))
     ]
-    if len(measures) > len(sample) / 2 and len({*map(_form, measures)}) <= 3:
+    if len(measures) > len(sample) / 2 and len({*map(_form, measures)}) <= 2:
         return do_recur and len(numbers.values) <= MOST_LEVELS_OF_NUMBERS
     if numbers.rows < others.rows and len(texts) > 1:
         return style.is_whole or do_recur or len(texts) > len(numbers.values)
-    are_codes = sum(bool(CODE.search(text)) for text in sample) > len(sample) / 2
-    return are_codes and (do_recur or (style.is_whole and len(texts) > 3))
+    are_codes = sum(bool(DIGIT.search(text)) for text in sample) > len(sample) / 2
+    return are_codes and (do_recur or (style.is_whole and OFTEN * len(texts) > len(numbers.values)))
 
 
 def _form(text: str) -> str:

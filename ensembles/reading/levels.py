@@ -194,7 +194,7 @@ def _place(level: Any) -> tuple[Any, ...]:
     text = spelling(level)
     if (number := number_in(text)) is not None:
         return 0, number, len(text), text
-    return (2, text) if isinstance(level, str | bytes | float) else (1, level)
+    return (1, level) if hasattr(level, "left") else (2, text)  # pandas' intervals have an order
 
 
 def merge_note(merged: dict[Any, Any]) -> str:

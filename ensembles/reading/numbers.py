@@ -18,8 +18,18 @@ from ensembles.reading.cells import FEW_VALUES, NUMBER_TYPES, listed, sample_of,
 OTHER_MARK = {".": ",", ",": "."}
 SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf, "infinity": math.inf}
-CURRENCY = re.compile(r"(?:(?<![\d.,A-Z])[A-Z]{1,2})?[$¢£¥\u20a0-\u20bf]|^[A-Z]{3}(?= -?\d)")
-SUFFIX = re.compile(r"%|(?<=\d)( ?)((?![eE][23]$)[^\W\d_]{1,8}(?:/[a-z]{1,3})?[23]?\.?|°[CF]?)$")
+# The commoner codes. Any three capitals would also take in product codes such as ABC 12.
+CODES = (
+    "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|TRY|INR|PKR|BDT|IDR"
+    "|MYR|SGD|HKD|TWD|KRW|THB|VND|PHP|BRL|MXN|ARS|CLP|COP|ZAR|NGN|KES|EGP|AED|SAR|ILS|kr|Rs|Rp|RM"
+)
+CURRENCY = re.compile(
+    rf"(?:(?<![\d.,A-Z])[A-Z]{{1,2}})?[$¢£¥\u20a0-\u20bf]|^(?:{CODES})\.?(?= ?-?\d)"
+)
+SUFFIX = re.compile(
+    r"%|(?<=\d)( ?)((?![eE][23]$)(?:sq\.? )?[^\W\d_]{1,8}(?:/[a-z]{1,3})?[23]?\.?"
+    r"|°[CF]?|(?:/|out of )(?:5|10|100))$"
+)
 NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 POWERS = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "t": 12}
 MAGNITUDE = re.compile(rf"(.*\d) ?({'|'.join(POWERS)})", re.IGNORECASE)
@@ -209,7 +219,8 @@ def commonest_unit(texts: Sequence[str]) -> str:
     is_shortened = letters <= POWERS.keys() and letters & {"k", "m", "million"} and is_mixed
     if is_shortened and len(quantities) > FEW_VALUES:
         return SHORTENED
-    touches = unit.isalpha() and not any(" " in normal(text) for text in quantities)
+    is_suffix = unit.isalpha() and not CURRENCY.match(f"{unit} 0")
+    touches = unit[0] == "/" or (is_suffix and not any(" " in normal(it) for it in quantities))
     return "" if touches and count <= max(FEW_VALUES, len(texts) / 2) else unit
 
 

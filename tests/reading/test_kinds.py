@@ -70,6 +70,9 @@ NUMBERS = {
     "percentages": (written("{}%"), PRICES / 100),
     "a unit that touches": (written("{}kg"), PRICES),
     "a compound unit": (written("{} km/h"), PRICES),
+    "an area": (written("{} sq ft", WHOLE), WHOLE),
+    "a rating": (written("{:.1f}/10", WHOLE % 99 / 10), WHOLE % 99 / 10),
+    "rupees": (written("Rs. {}"), PRICES),
     "lap times": ([f"{it // 60}:{it % 60:02}" for it in WHOLE], WHOLE),
     "durations": (pd.to_timedelta(WHOLE, "min").astype(str), 60 * WHOLE),
 }
@@ -89,8 +92,11 @@ LABELS = {
     "long codes as text": cycled(*(str(10**17 + code) for code in range(3))),
     "declared": pd.Categorical(cycled(*written("{}", PRICES[:30]))),
     "a few with a letter": cycled(1, 2, "6A"),
-    "many with a letter": cycled(*map(str, range(1, 40)), "6A", "9B"),
-    "diagnoses": cycled(*written("{}", PRICES[:90]), "V45", "E849"),
+    "many with a letter": cycled(*map(str, range(1, 30)), "6A", "9B"),
+    "diagnoses": cycled(*written("{}", PRICES[:30]), "V45", "E849"),
+    "years of work": cycled("<1", ">20", *map(str, range(1, 21))),
+    "products": cycled(*(f"ABC {number}" for number in range(30))),
+    "tickets": cycled(*map(str, WHOLE[:150]), *written("PC {}", WHOLE[:50])),
     "chords": cycled("CM7", "Cm7", "DM7", "Dm7"),
     "a rare symbol": with_cell("MW", cycled("mW", "kW")),
     "genotypes": cycled(*["AA"] * 16, *["Aa"] * 8, "aa"),
@@ -128,6 +134,10 @@ REFUSED = {
     "two ways, such as '.*kg' and '.*g'": written("{} kg")[:300] + written("{} g")[300:],
     "two ways, such as '.*%' and '12'": with_cell("12", written("{}%")),
     "decimal mark or a thousands separator": cycled("950", "1.234", "8.900"),
+    "two ways, such as '.*' and '<1'": ["<1", ">900", *written("{}")[2:]],
+    "cannot be read, such as '1. März": [
+        f"{it % 28 + 1}. März {1900 + it // 28}" for it in range(ROWS)
+    ],
     "cannot be read, such as '.*h .*m'": [f"{it // 60}h {it % 60}m" for it in WHOLE],
 }
 
