@@ -123,6 +123,9 @@ class AutoBoost(Estimator):
         if loss.formula == POISSON:  # hessians scale with the target, and penalties assume counts
             weights /= min(1.0, targets[targets > 0].mean())
         baseline = loss.best_constant(targets, weights)
+        if loss.checks_steps:  # so may a user's
+            hessians = loss.evaluate(targets, np.full((1, len(targets)), baseline))[1]
+            weights /= min(1.0, float(np.median(hessians))) or 1.0
         return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
 
     def _splits(self, sample: Sample, lineup: Lineup, groups: Any, times: Any, seed: int) -> Splits:

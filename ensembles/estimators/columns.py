@@ -36,7 +36,6 @@ from ensembles.reading.frames import (
 from ensembles.reading.kinds import learn_style
 from ensembles.reading.levels import (
     Levels,
-    is_huge,
     learn_levels,
     merge_note,
     number_in,
@@ -69,8 +68,7 @@ class Columns:
 
     @cached_property
     def has_huge_levels(self) -> bool:
-        """Whether some levels, such as 64-bit identifiers, would merge if read as floats."""
-        return any(is_huge(level) for levels in self.levels.values() for level in levels)
+        return any(levels.has_huge for levels in self.levels.values())
 
     def label(self, column: int) -> Any:
         return self.labels[column] if self.labels else column
@@ -349,7 +347,7 @@ def _check_kind(values: list[Any], levels: Levels) -> None:
     """Words for numbers, or numbers for words, are a mistake and not new levels."""
 
     def is_number(value: Any) -> bool:
-        return number_in(spelling(value)) is not None
+        return isinstance(value, NUMBER_TYPES) or number_in(spelling(value)) is not None
 
     given = [value for value in values if not has_no_value(value)]
     if given and levels:

@@ -18,6 +18,7 @@ LEAST_REPEATS = 0.03  # as a share of the rows; fewer hardly move a held-out los
 MOST_DISPUTED = 0.2  # how often the targets of copies may differ
 TOLERANCES = (0.0, 0.01, 0.1)  # in mean absolute deviations
 MOST_TAGS, MOST_COLUMNS, MOST_PAIRS, MOST_COPIES = 4, 64, 4_000, 20
+SLAB_ROWS = 50_000
 LEAST_PAIRS, LEAST_DISPUTES, FAR = 10, 5, 1e3
 
 
@@ -98,12 +99,26 @@ def _near_copies(table: Table, targets: Array) -> Iterator[Array]:
         slack = max(tolerance, TOLERANCES[1])
         is_disputed, by_chance = target_gaps > slack, np.mean(strangers_gaps > slack)
         for tags in _likely_tags(gaps[is_new] > tolerance, is_disputed[is_new], by_chance):
-            if _stand_out(gaps[is_new][:, ~tags], is_disputed[is_new], tolerance):
-                rest = columns[~tags]
-                groups = _groups(rest, tolerance)
-                if _share_targets(groups, targets, slack) and _are_rare(groups, rest, tolerance):
-                    is_new &= groups[pairs[0]] != groups[pairs[1]]
-                    yield groups
+            if not _stand_out(gaps[is_new][:, ~tags], is_disputed[is_new], tolerance):
+                continue
+            groups = _tested_groups(columns[~tags], targets, tolerance, slack)
+            if groups is not None:
+                is_new &= groups[pairs[0]] != groups[pairs[1]]
+                yield groups
+
+
+def _tested_groups(columns: Array, targets: Array, tolerance: float, slack: float) -> Array | None:
+    """A long table is tested on a slab of rows that are close in one column, as copies are."""
+    slab: Any = slice(None)
+    if is_long := len(targets) > 2 * SLAB_ROWS:
+        finest = max(columns, key=lambda values: len(np.unique(values[:SLAB_ROWS])))
+        slab = np.argpartition(np.abs(finest - np.median(finest)), SLAB_ROWS)[:SLAB_ROWS]
+    groups = _groups(columns[:, slab], tolerance)
+    if _share_targets(groups, targets[slab], slack) and _are_rare(
+        groups, columns[:, slab], tolerance
+    ):
+        return _groups(columns, tolerance) if is_long else groups
+    return None
 
 
 def _telling_columns(table: Table) -> Array:

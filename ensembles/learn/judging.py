@@ -34,7 +34,7 @@ class Judge:
         self.parameter, self.floor = loss.level, 0.0
         if loss.formula == derivatives.HUBER:  # fixed, so that losses can be compared
             errors = np.abs(self.targets - quantile(self.targets, self.weights, 0.5))
-            self.parameter = quantile(errors, self.weights, loss.level)
+            self.parameter = loss.huber_threshold(errors, self.weights)
         if loss.link == EXPONENTIAL:  # these losses are not zero at a perfect fit
             self.floor = self.mean_loss(loss.scores_for(self.targets[None]))
 

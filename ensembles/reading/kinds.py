@@ -23,6 +23,7 @@ from ensembles.reading.cells import (
 from ensembles.reading.dates import DateStyle, learn_dates
 from ensembles.reading.levels import TRUTHS
 from ensembles.reading.numbers import (
+    CURRENCY,
     SECONDS,
     Mark,
     NumberStyle,
@@ -34,6 +35,7 @@ from ensembles.reading.numbers import (
 
 DIGIT = re.compile(r"\d")
 PADDED = re.compile(r"0\d+")
+NAME = re.compile(rf"(?!{CURRENCY.pattern}|PT?\d+[DHMS])[A-Za-z]{{1,4}}\d\w*")
 CODE = re.compile(r"\d+[A-Z]")
 BOUND = re.compile(r"[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?\+")
 # Forms that have an order, but are not read: 1h 30m, 5'11", 120/80, 2024-W05, PT5M, 9. März 2015.
@@ -67,6 +69,8 @@ def learn_style(cells: Factors, mark: Mark = POINT) -> Style | None:
         return None
     if not any(DIGIT.search(text_of(value)) for value in cells.values):
         return NumberStyle() if are_truths(cells) else None
+    if _are_plain_labels(sample_of(cells.values, 100)):
+        return None
     filled = [at for at, value in enumerate(cells.values) if not has_no_value(value)]
     values, counts = [cells.values[at] for at in filled], cells.counts()[filled]
     texts = [text_of(value) for value in values if not isinstance(value, NUMBER_TYPES)]
@@ -79,6 +83,11 @@ def learn_style(cells: Factors, mark: Mark = POINT) -> Style | None:
     if sample and not quantities and len(texts) == len(values):
         return None
     return _numbers(values, counts, texts, unit, mark)
+
+
+def _are_plain_labels(sample: list[Any]) -> bool:
+    """A short cut for names and codes, such as N14228, which are most of a frame's text."""
+    return len(sample) > FEW_VALUES and all(NAME.fullmatch(text_of(value)) for value in sample)
 
 
 def are_truths(cells: Factors) -> bool:

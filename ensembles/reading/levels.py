@@ -34,13 +34,18 @@ MOST_SLIP_SHARE = 0.2
 
 
 def spelling(value: Any) -> str:
-    text = tidy(text_of(value)).replace("’", "'")
+    text = value if type(value) is str else text_of(value)
+    if text.isalnum() and text.isascii():
+        return text
+    text = tidy(text).replace("’", "'")
     return whole[1] if text[-1:] == "0" and (whole := WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def number_in(text: str) -> float | None:
-    is_number = PLAIN["."].fullmatch(text) and "e" not in text.lower()  # 1E5 may be a code
-    return float(text) if is_number else TRUTHS.get(text.lower())
+    """Exponents do not count, since 1E5 may be a code."""
+    if text[:1].isalpha():
+        return TRUTHS.get(text.lower())
+    return float(text) if PLAIN["."].fullmatch(text) and "e" not in text.lower() else None
 
 
 def is_huge(value: Any) -> bool:
@@ -56,6 +61,9 @@ class Levels(dict[Any, int]):
 
     def read(self, values: Sequence[Any]) -> tuple[list[float], dict[Any, Any]]:
         """Return each value's code or NaN, and the level of each that was in another case."""
+        codes: list[Any] = [*map(self.get, values)]
+        if None not in codes and not self.has_huge:
+            return codes, {}
         levels = [self._find(value) for value in values]
         merged = {
             value: level
@@ -71,10 +79,10 @@ class Levels(dict[Any, int]):
         return [math.nan if level is None else self[level] for level in levels], merged
 
     def _find(self, value: Any) -> Any:
-        if is_missing(value):
-            return None
         if value in self and not (isinstance(value, float) and is_huge(value)):
             return value
+        if is_missing(value):
+            return None
         text = spelling(value)
         if text in self._spellings and not isinstance(value, NUMBER_TYPES):
             return self._spellings[text]
@@ -90,6 +98,11 @@ class Levels(dict[Any, int]):
                 "Give the column as it was written in training"
             )
         return alike[0] if alike else None
+
+    @cached_property
+    def has_huge(self) -> bool:
+        """Whether some levels, such as 64-bit identifiers, would merge if read as floats."""
+        return any(is_huge(level) for level in self if type(level) is not str)
 
     @cached_property
     def _spellings(self) -> dict[str, Any]:
@@ -143,11 +156,12 @@ def learn_levels(cells: Factors, is_declared: bool) -> Levels:
     used = [pair for pair in zip(counts.tolist(), cells.values, strict=True) if pair[0]]
     if all(type(value) in (int, float) and value == value for _, value in used):
         return Levels(sorted(value for _, value in used))
-    rows, written = Counter[str](), {}
-    for count, value in sorted(used, key=lambda pair: (pair[0], str(pair[1]))):
-        text = "" if is_missing(value) else spelling(value)
-        rows[text] += count
-        written[text] = value
+    rows, written, most = Counter[str](), dict[str, Any](), dict[str, int]()
+    for count, value in used:
+        text = spelling(value) if type(value) is str or not is_missing(value) else ""
+        rows[text] = rows.get(text, 0) + count
+        if text not in most or (count, str(value)) > (most[text], str(written[text])):
+            written[text], most[text] = value, count
     rows[""] += len(cells.codes) - counts.sum()
     for gap in _gaps(rows):
         del rows[gap]
@@ -157,7 +171,7 @@ def learn_levels(cells: Factors, is_declared: bool) -> Levels:
             for text in list(group)[1:]:
                 del rows[text]
     # Sorted, so that neither the order of rows nor a reader's types can change the model.
-    return Levels(sorted((written[text] for text in rows), key=_place))
+    return Levels(written[it] for it in sorted(rows, key=lambda text: _place(text, written[text])))
 
 
 def _gaps(rows: Counter[str]) -> list[str]:
@@ -190,8 +204,7 @@ def _are_slips(group: dict[str, int]) -> bool:
     return is_rare and (sum(others) < FEW_ROWS or all(map(is_word, group)))
 
 
-def _place(level: Any) -> tuple[Any, ...]:
-    text = spelling(level)
+def _place(text: str, level: Any) -> tuple[Any, ...]:
     if (number := number_in(text)) is not None:
         return 0, number, len(text), text
     return (1, level) if hasattr(level, "left") else (2, text)  # pandas' intervals have an order

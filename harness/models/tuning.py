@@ -115,7 +115,7 @@ class Blocked(Wrapper):
 
     def fit(self, X: NDArray, y: NDArray) -> Self:
         block = np.searchsorted(self.blocks.edges, np.arange(len(y)), side="right")
-        given = {"times" if self.blocks.in_time_order else "groups": block}
+        given = {"times": np.arange(len(y))} if self.blocks.in_time_order else {"groups": block}
         self.fitted_ = clone(self.estimator).fit(X, y, **given)
         return self
 

@@ -312,3 +312,22 @@ def test_a_gain_in_a_few_rows_is_not_taken_for_chance():
     for y, least in ((np.exp(2 * X[:, 0]), 0.5), (10 * X[:, 1] + 0.1 * X[:, 2], 0.95)):
         model = AutoBoostRegressor(random_state=0).fit(X[:400], y[:400])
         assert model.score(X[400:], y[400:]) > least
+
+
+def test_an_own_loss_in_tiny_units_learns_as_the_plain_one_does():
+    def tiny(y, scores):
+        return (scores - y) / 1e6, np.full(len(y), 1e-6), (scores - y) ** 2 / 2e6
+
+    X, y = numbers(1_600)
+    own, plain = (
+        rmse(AutoBoostRegressor(loss=loss, random_state=0).fit(X[:600], y[:600]), X[600:], y[600:])
+        for loss in (tiny, "squared_error")
+    )
+    assert own < 1.3 * plain
+
+
+def test_hubers_loss_learns_a_target_that_is_mostly_zero():
+    X = np.random.default_rng(0).random((2_000, 3))
+    y = np.where(X[:, 0] > 0.93, 5 + X[:, 1], 0)
+    model = AutoBoostRegressor(loss="huber", random_state=0).fit(X[:1_000], y[:1_000])
+    assert model.score(X[1_000:], y[1_000:]) > 0.6

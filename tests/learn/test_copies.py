@@ -105,3 +105,12 @@ def test_one_exact_copy_is_reported_but_does_not_change_a_fit():
 def test_bad_input_is_named(table, targets, message):
     with pytest.raises(ValueError, match=message):
         copy_groups(table, targets)
+
+
+def test_near_copies_are_found_in_a_long_table_by_way_of_a_slab(monkeypatch):
+    monkeypatch.setattr("ensembles.learn.copies.SLAB_ROWS", 300)
+    generator = np.random.default_rng(0)
+    rows, targets = generator.normal(size=(1_000, 6)), generator.integers(2, size=1_000)
+    table = np.column_stack([np.tile(rows, (2, 1)), np.repeat([0, 1], 1_000)])
+    groups = copy_groups(table, np.tile(targets, 2))
+    assert (groups.max(), groups[:1_000].tolist()) == (999, groups[1_000:].tolist())
