@@ -1,30 +1,30 @@
 """Trees and their ensembles, with scikit-learn's interface and a Numba core."""
 
-from ensembles.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
-from ensembles.estimators.autoboost import AutoBoostClassifier, AutoBoostRegressor
-from ensembles.estimators.bagging import BaggingClassifier, BaggingRegressor
-from ensembles.estimators.bias_variance import bias_variance
-from ensembles.estimators.brownboost import BrownBoostClassifier
-from ensembles.estimators.forest import (
+from ensembles.estimators.boosting.autoboost import AutoBoostClassifier, AutoBoostRegressor
+from ensembles.estimators.boosting.gradient_boosting import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
+from ensembles.estimators.committees.stacking import StackingClassifier, StackingRegressor
+from ensembles.estimators.committees.voting import VotingClassifier, VotingRegressor
+from ensembles.estimators.reweighting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ensembles.estimators.reweighting.brownboost import BrownBoostClassifier
+from ensembles.estimators.reweighting.logitboost import LogitBoostClassifier
+from ensembles.estimators.reweighting.rusboost import RUSBoostClassifier
+from ensembles.estimators.trees.bagging import BaggingClassifier, BaggingRegressor
+from ensembles.estimators.trees.forest import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from ensembles.estimators.gradient_boosting import (
-    GradientBoostingClassifier,
-    GradientBoostingRegressor,
-)
-from ensembles.estimators.logitboost import LogitBoostClassifier
-from ensembles.estimators.rusboost import RUSBoostClassifier
-from ensembles.estimators.shap import shap_values
-from ensembles.estimators.stacking import StackingClassifier, StackingRegressor
-from ensembles.estimators.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from ensembles.estimators.voting import VotingClassifier, VotingRegressor
+from ensembles.estimators.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ensembles.explain.bias_variance import bias_variance
+from ensembles.explain.shap import shap_values
 from ensembles.explain.text import export_text
 from ensembles.io.onnx import to_onnx
 from ensembles.io.saving import load, save
-from ensembles.learn.copies import copy_groups
+from ensembles.learn.common.copies import copy_groups
 
 __all__ = [
     "AdaBoostClassifier",

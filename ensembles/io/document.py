@@ -9,7 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ensembles.estimators.columns import Columns
+from ensembles.estimators.inputs.columns import Columns
 from ensembles.io.archive import require
 from ensembles.io.kinds import INTERVAL, OBJECTS, PARTS, RENAMED, Fields, Kind, Unsaved, model_kinds
 

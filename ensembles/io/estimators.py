@@ -10,7 +10,7 @@ from sklearn import linear_model, model_selection, svm
 from sklearn.preprocessing import LabelBinarizer
 
 import ensembles
-from ensembles.estimators.base import Estimator
+from ensembles.estimators.core.base import Estimator
 from ensembles.io.archive import require
 from ensembles.io.restoring import restore
 from ensembles.io.schema import fields_of

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ensembles.estimators.bags import Bags
-from ensembles.estimators.columns import Columns
-from ensembles.estimators.combiner import NonNegativeCombiner
+from ensembles.estimators.committees.combiner import NonNegativeCombiner
+from ensembles.estimators.inputs.columns import Columns
+from ensembles.estimators.trees.bags import Bags
 from ensembles.io import estimators
 from ensembles.io.archive import require
 from ensembles.io.arrays import array_fields, array_from

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.estimators.base import Classifier
-from ensembles.estimators.sums import columns_of, sum_of_trees
+from ensembles.estimators.core.base import Classifier
+from ensembles.explain.sums import columns_of, sum_of_trees
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model

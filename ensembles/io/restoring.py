@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from ensembles.estimators.bagging import Bagging
-from ensembles.estimators.base import Classifier, Estimator
-from ensembles.estimators.committee import Committee
-from ensembles.estimators.forest import Forest
-from ensembles.estimators.gradient_boosting import GradientBoosting
-from ensembles.estimators.quantiles import QuantileRegressor, Spread, Support
-from ensembles.estimators.reweighting import Reweighting
-from ensembles.estimators.shaping import TreeModel
-from ensembles.estimators.stacking import Stacking
-from ensembles.estimators.tree import DecisionTree
+from ensembles.estimators.boosting.gradient_boosting import GradientBoosting
+from ensembles.estimators.committees.committee import Committee
+from ensembles.estimators.committees.stacking import Stacking
+from ensembles.estimators.core.base import Classifier, Estimator
+from ensembles.estimators.reweighting.reweighting import Reweighting
+from ensembles.estimators.trees.bagging import Bagging
+from ensembles.estimators.trees.forest import Forest
+from ensembles.estimators.trees.quantiles import QuantileRegressor, Spread, Support
+from ensembles.estimators.trees.shaping import TreeModel
+from ensembles.estimators.trees.tree import DecisionTree
 from ensembles.io.archive import require
 from ensembles.io.trees import check_model
-from ensembles.learn.derivatives import GIVEN
-from ensembles.learn.losses import Loss
+from ensembles.learn.losses.derivatives import GIVEN
+from ensembles.learn.losses.loss import Loss
 from ensembles.model.links import output_width
 from ensembles.model.predict import Model
 

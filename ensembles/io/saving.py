@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ensembles.estimators.base import Estimator
+from ensembles.estimators.core.base import Estimator
 from ensembles.io.archive import read_archive, require, write_archive
 from ensembles.io.document import read_document, write_document
 from ensembles.io.replacing import replacing

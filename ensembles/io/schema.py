@@ -11,20 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from ensembles.estimators.autoboost import AutoBoost
-from ensembles.estimators.averaging import Averaging
-from ensembles.estimators.bagging import Bagging
-from ensembles.estimators.bags import Bags
-from ensembles.estimators.base import Classifier, Estimator
-from ensembles.estimators.brownboost import BrownBoostClassifier
-from ensembles.estimators.columns import Columns
-from ensembles.estimators.committee import Committee
-from ensembles.estimators.gradient_boosting import GradientBoosting
-from ensembles.estimators.quantiles import QuantileRegressor
-from ensembles.estimators.reweighting import Reweighting
-from ensembles.estimators.shaping import TreeModel
-from ensembles.estimators.stacking import METHODS, Stacking
-from ensembles.estimators.tree import DecisionTree
+from ensembles.estimators.boosting.autoboost import AutoBoost
+from ensembles.estimators.boosting.gradient_boosting import GradientBoosting
+from ensembles.estimators.committees.committee import Committee
+from ensembles.estimators.committees.stacking import METHODS, Stacking
+from ensembles.estimators.core.base import Classifier, Estimator
+from ensembles.estimators.inputs.columns import Columns
+from ensembles.estimators.reweighting.brownboost import BrownBoostClassifier
+from ensembles.estimators.reweighting.reweighting import Reweighting
+from ensembles.estimators.trees.averaging import Averaging
+from ensembles.estimators.trees.bagging import Bagging
+from ensembles.estimators.trees.bags import Bags
+from ensembles.estimators.trees.quantiles import QuantileRegressor
+from ensembles.estimators.trees.shaping import TreeModel
+from ensembles.estimators.trees.tree import DecisionTree
 from ensembles.model.predict import Model
 
 Test = Callable[[Any], bool]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.estimators.columns import Columns
+from ensembles.estimators.inputs.columns import Columns
 from ensembles.io.archive import require
 from ensembles.machine.compiling import Array
 from ensembles.model import links

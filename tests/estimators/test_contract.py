@@ -189,7 +189,7 @@ def test_an_interrupted_fit_keeps_the_old_model(kind, monkeypatch):
 
     model, X, y = fitted(kind, numbers())
     before = outputs(model, X)
-    monkeypatch.setattr("ensembles.estimators.base.Estimator._seeds", interrupt)
+    monkeypatch.setattr("ensembles.estimators.core.base.Estimator._seeds", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X[:, :2], 1 - y)
     assert_array_equal(outputs(model, X), before)

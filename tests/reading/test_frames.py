@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 
 from ensembles import DecisionTreeClassifier, DecisionTreeRegressor, VotingRegressor
-from ensembles.estimators.columns import learn_columns
+from ensembles.estimators.inputs.columns import learn_columns
 
 FLAGS = [True, None, False, True, False, True]
 COLUMNS = [

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ensembles
-from ensembles.estimators.columns import learn_columns
+from ensembles.estimators.inputs.columns import learn_columns
 from harness import InputError, prepare
 
 ROWS = 400

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import ensembles
-from ensembles.estimators.columns import learn_columns
+from ensembles.estimators.inputs.columns import learn_columns
 from tests.io.record import SAVED
 
 

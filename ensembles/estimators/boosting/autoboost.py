@@ -1,0 +1,259 @@
+"""AutoBoost: unlike boosted members, each averaged over folds, weighed by held-out loss."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
+from ensembles.estimators.core.base import (
+    Classifier,
+    Estimator,
+    Sample,
+    Seed,
+    all_or_nothing,
+    flattened,
+)
+from ensembles.estimators.core.constraints import directions_of, interactions_of
+from ensembles.estimators.core.parameters import Rule
+from ensembles.estimators.inputs.targets import read_ranks
+from ensembles.estimators.trees.quantiles import QuantileRegressor
+from ensembles.estimators.trees.shaping import importances
+from ensembles.learn.auto.cross_boosting import Boosted, Task, cross_boost, forecast
+from ensembles.learn.auto.judging import Judge
+from ensembles.learn.auto.lineup import Lineup, Member, lineup_for
+from ensembles.learn.boosting.histogram_grower import Examples
+from ensembles.learn.common.copies import MOST_COPIES, common_copies
+from ensembles.learn.common.splits import (
+    Fold,
+    dealt_folds,
+    latest_fold,
+    spells,
+    with_known_classes,
+    without_learned_copies,
+)
+from ensembles.learn.losses.derivatives import GIVEN, POISSON
+from ensembles.machine.compiling import Array
+from ensembles.model import links
+from ensembles.model.predict import Model
+from ensembles.model.trees import join
+
+SPREAD_SHARE = 0.3  # of the time, for quantiles
+LEAST_STARTS = 3  # a member needs several times as long as it takes to start
+BOOSTING_SHARE = 0.9  # of the time limit; the rest is for weighing the members and joining them
+
+
+class Splits(NamedTuple):
+    folds: list[Fold]  # they choose the rounds and the weights, and their trees are the model
+    units: Array | None  # equal for rows that the folds keep together
+    latest: Fold | None  # with times, it tells how well the model forecasts
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoBoost(Estimator):
+    """What both kinds of AutoBoost share.
+
+    Args:
+        loss: As for gradient boosting.
+        time_limit: The most seconds for `fit`, which then returns the best model so far. This is
+            the one setting under which the clock can change the model.
+        monotonic_cst: 1, -1 or 0 for each column, or a dict of them by name: the prediction may
+            only rise with that column, may only fall, or is free.
+        interaction_cst: Groups of columns, by name or position, that one branch may combine;
+            or `"pairwise"`, or `"no_interactions"`.
+        categorical_features: Names, positions or a mask of numeric columns that hold categories.
+            Text and categorical columns need no mention.
+        random_state: Seeds the folds and every draw.
+        n_jobs: The most threads. `None` uses the cores that the process may use.
+        verbose: Whether to show a progress bar.
+
+    Attributes:
+        validation_score_: The model's loss on held-out rows, as gradient boosting reports it. The
+            same rows chose the rounds and the weights, so it is a little hopeful. With `times`, it
+            is the loss on the last fifth of members that are grown again without it.
+        member_weights_: Each member's say.
+        member_rounds_: The rounds that each member kept.
+        feature_importances_: Each column's share of the gain of all splits.
+    """
+
+    loss: str | Callable[..., Any] = ""
+    time_limit: float | None = None
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
+    categorical_features: Any = None
+    random_state: Seed = None
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    @all_or_nothing
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None
+    ) -> Self:
+        """Fit. Inner splits keep each of `groups` whole, and with `times` each spell of time."""
+        start, seconds = time.perf_counter(), self.time_limit or math.inf
+        share = BOOSTING_SHARE * (1 - SPREAD_SHARE * getattr(self, "quantiles", False))
+        self._forget("_support")
+        sample = self._sample(X, y, sample_weight, self.categorical_features)
+        task, (fold_seed, seed) = self._task(sample), self._seeds(2).tolist()
+        is_free = not (task.monotone.any() or len(task.interactions))
+        is_smooth = not task.loss.refits_leaves and task.loss.formula != GIVEN
+        row_count, column_count = sample.table.shape
+        lineup = lineup_for(row_count, column_count, task.loss.outputs, not (is_free and is_smooth))
+        splits = self._splits(sample, lineup, groups, times, fold_seed)
+        rows = np.concatenate([fold.judges for fold in splits.folds])
+        judge = Judge(task.loss, task.examples, rows)
+        deadline = start + share * seconds
+        members, forecasts = self._boost(task, lineup.members, splits, judge, seed, deadline)
+        held_out = [member.held_out for member in members]
+        self._blend(task, members, judge)
+        centres = self._validate(task, held_out, rows)
+        later = self._validate(task, forecasts, splits.latest.judges) if splits.latest else None
+        if isinstance(self, QuantileRegressor) and self.quantiles:
+            deadline = start + BOOSTING_SHARE * seconds
+            self._learn_spread(sample, centres, splits.units, deadline, later)
+        return self
+
+    def _task(self, sample: Sample) -> Task:
+        targets, weights = sample.targets[:, 0], sample.weights / sample.weights.mean()
+        examples = Examples(
+            sample.table,
+            self._columns.is_categorical,
+            targets,
+            weights,
+            np.zeros(len(targets), bool),
+        )
+        loss = checked_loss(self, examples)
+        interactions = interactions_of(self.interaction_cst, self._columns)
+        if loss.formula == POISSON:  # hessians scale with the target, and penalties assume counts
+            weights /= min(1.0, targets[targets > 0].mean())
+        baseline = loss.best_constant(targets, weights)
+        if loss.checks_steps:  # so may a user's
+            hessians = loss.evaluate(targets, np.full((1, len(targets)), baseline))[1]
+            weights /= min(1.0, float(np.median(hessians))) or 1.0
+        return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
+
+    def _splits(self, sample: Sample, lineup: Lineup, groups: Any, times: Any, seed: int) -> Splits:
+        targets = sample.targets[:, 0]
+        copies = common_copies(sample.table, targets)
+        named = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
+        if named is not None and copies is not None and len(copies) > MOST_COPIES * copies.max():
+            copies = None  # rows that recur so often will recur in new groups too
+        units = copies if named is None else named
+        latest: list[Fold] = []
+        if times is not None:
+            ranks = _read_times(times, sample.is_kept)
+            units, latest = spells(ranks, units, lineup.parts), latest_fold(ranks, named)
+        folds = dealt_folds(targets, units, lineup.parts, lineup.folds, seed)
+        if not folds or (times is not None and not latest):
+            raise ValueError(
+                "AutoBoost has nothing to hold out. It needs at least two groups and two times, "
+                "and with both, a group that begins in the last fifth of the rows."
+            )
+        if copies is not None and not (folds := without_learned_copies(folds, copies)):
+            raise ValueError(
+                "AutoBoost has nothing to hold out, since nearly all rows have copies in other "
+                "groups. Drop the copies, or leave out groups, and it keeps them together itself."
+            )
+        if copies is not None:
+            latest = without_learned_copies(latest, copies)
+        if isinstance(self, Classifier):
+            folds, latest = (with_known_classes(some, targets) for some in (folds, latest))
+        return Splits(folds, units, latest[0] if latest else None)
+
+    def _boost(
+        self,
+        task: Task,
+        lineup: list[Member],
+        splits: Splits,
+        judge: Judge,
+        seed: int,
+        deadline: float,
+    ) -> tuple[list[Boosted], list[Array]]:
+        """Boost the members in turn. With times, also return each one's forecast of the end."""
+        members: list[Boosted] = []
+        forecasts, (folds, _, latest) = [], splits
+        with self._progress(len(lineup)) as advance:
+            for place, member in enumerate(lineup):
+                start = time.perf_counter()
+                if members and deadline - start < LEAST_STARTS * members[-1].starting_seconds:
+                    break
+                # One finished member is worth more than several that were cut short.
+                end = start + (deadline - start) * len(folds) / (len(folds) + bool(latest))
+                members.append(cross_boost(task, member, folds, judge, seed + place, end))
+                if latest:
+                    rounds = members[-1].rounds
+                    forecasts.append(forecast(task, member, latest, rounds, seed + place, deadline))
+                advance()
+        return members, forecasts
+
+    def _validate(self, task: Task, each: list[Array], rows: Array) -> Array:
+        """Score the members' blend on `rows`, and return its predictions, with NaN elsewhere."""
+        scores = task.baseline[:, None] + np.einsum("m,msr->sr", self.member_weights_, each)
+        judge = Judge(task.loss, task.examples, rows)
+        self.validation_score_ = float(judge.mean_loss(scores) + judge.floor) * task.loss.factor
+        centres = np.full((len(task.examples.targets), 1), np.nan)
+        centres[rows] = links.linked(scores.T, task.loss.link)[:, :1]
+        return centres
+
+    def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> None:
+        each = np.array([member.held_out for member in members])
+        says = self.member_weights_ = judge.says(task.baseline, each)
+        self.member_rounds_ = np.array([member.rounds for member in members])
+        parts, shares = [], np.zeros(self.n_features_in_)
+        for say, member in zip(says, members, strict=True):
+            member.trees.values[:] *= say
+            shares += say * importances(member.trees, len(shares), None)
+            parts += [member.trees] * bool(say)
+        parts = parts or [members[0].trees]
+        members.clear()
+        self.feature_importances_ = shares / (shares.sum() or 1)
+        self._model = Model(join(parts, self.n_jobs), task.baseline, 1.0, task.loss.link)
+
+    def _outputs(self, X: Any, link: int | None = None) -> Array:
+        table = self._table(X)
+        return self._model.predict(table, self.n_jobs, None, link)
+
+
+def _read_times(times: Any, is_kept: Array) -> Array:
+    if any(isinstance(moment, str | bytes) for moment in np.ravel(times)[:1]):
+        raise ValueError("times holds text, whose order may not be that of time. Parse it first.")
+    return read_ranks(times, is_kept, "times")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoBoostClassifier(AutoBoost, Classifier):
+    """Boosted trees for classes that need no tuning, with calibrated probabilities.
+
+    Args:
+        loss: `"log_loss"`, `"exponential"` for two classes, or a function, as for gradient
+            boosting. A function must also return the loss itself.
+        class_weight: A dict of weights by class, or `"balanced"`.
+    """
+
+    loss: str | Callable[..., Any] = "log_loss"
+    class_weight: Any = None
+
+    _rules: ClassVar[dict[str, Rule]] = {"loss": CLASS_LOSSES}
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the raw scores: one for two classes, and otherwise one for each class."""
+        return flattened(self._outputs(X, links.IDENTITY))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoBoostRegressor(AutoBoost, QuantileRegressor):
+    """Boosted trees for numbers that need no tuning.
+
+    Args:
+        loss: `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`,
+            `"gamma"`, or a function that also returns the loss itself.
+        alpha: The quantile to predict; for Huber's loss, the share of errors that are squared.
+    """
+
+    loss: str | Callable[..., Any] = "squared_error"
+    alpha: float = 0.9
+
+    _rules: ClassVar[dict[str, Rule]] = {"loss": NUMBER_LOSSES}

@@ -1,0 +1,376 @@
+"""Gradient boosting on histograms."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ensembles.estimators.boosting.initial import (
+    check_first_scores,
+    constant_init,
+    fitted_init,
+    init_scores,
+)
+from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
+from ensembles.estimators.core.base import (
+    Classifier,
+    Ensemble,
+    Regressor,
+    Sample,
+    all_or_nothing,
+    flattened,
+)
+from ensembles.estimators.core.constraints import interactions_of
+from ensembles.estimators.core.parameters import (
+    NONE,
+    NOT_NEGATIVE,
+    Rule,
+    check_warm_size,
+    has_methods,
+    one_of,
+)
+from ensembles.estimators.trees.shaping import TreeModel, importances
+from ensembles.estimators.trees.tree import DecisionTree, DecisionTreeRegressor, tree_like
+from ensembles.learn.boosting.histogram_grower import (
+    MOST_ROUNDS,
+    Booster,
+    Examples,
+    Recipe,
+    bins_for,
+    boosting,
+)
+from ensembles.learn.boosting.stopping import Patience, held_out
+from ensembles.learn.common.rows import IN_BAG, OUT_OF_BAG, VALIDATION
+from ensembles.learn.losses.loss import Loss
+from ensembles.machine.compiling import Array
+from ensembles.model import links
+from ensembles.model.predict import Model
+from ensembles.model.tables import stacked
+from ensembles.model.trees import Trees, join
+
+
+def _joined(parts: list[Array]) -> Array:
+    """Copy only if there are several: a long table's vectors are much of a fit's memory."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoosting(TreeModel, Ensemble):
+    """What both kinds of gradient boosting share.
+
+    Args:
+        loss: A loss's name, or a function `loss(y, scores)` that returns each row's gradient and
+            hessian, and if it is to be tracked, its loss.
+        learning_rate: The share of each tree's step that is taken.
+        n_estimators: The most rounds.
+        subsample: The share of rows that each round draws, without replacement.
+        init: What to start from: `None` for the best constant, `"zero"`, or an estimator.
+        validation_fraction: The share of rows held out for early stopping, unless `X_val` is given.
+        n_iter_no_change: Stop when this many rounds in a row bring no better validation loss.
+            However the fit ends, the rounds after the best are dropped. `None` keeps them all.
+        tol: How much lower a loss must be to count as better. While the loss has fallen by less
+            than 0.1 in all, it shrinks in proportion, so small units do not stop a fit at once.
+        max_bins: The most bins for a numeric column.
+        l2_regularization: Added to each leaf's hessian, which shrinks small leaves most.
+        interaction_cst: Groups of columns, by name or position, that one branch may combine;
+            or `"pairwise"`, or `"no_interactions"`. Columns in no group form one of their own.
+        warm_start: Whether `fit` keeps the rounds that it has, and adds to them.
+        verbose: Whether to show a progress bar.
+
+    Attributes:
+        train_score_: The weighted mean loss after each round, on the rows that it drew. Each
+            class's `loss` gives the formula. For two classes it is twice the log loss.
+        validation_score_: The same on the validation rows, if there are any.
+        oob_scores_: With `subsample`, the same on the rows that each round left out.
+        n_estimators_: The number of rounds that were kept.
+    """
+
+    loss: str | Callable[..., Any] = ""
+    learning_rate: float = 0.1
+    n_estimators: int = 100
+    subsample: float = 1.0
+    max_depth: int | None = 3
+    init: Any = None
+    validation_fraction: float = 0.1
+    n_iter_no_change: int | None = None
+    tol: float = 1e-4
+    max_bins: int = 255
+    l2_regularization: float = 0.0
+    interaction_cst: Any = None
+    warm_start: bool = False
+    verbose: int = 0
+
+    _rules: ClassVar[dict[str, Rule]] = {"learning_rate": (NOT_NEGATIVE,)}
+
+    @all_or_nothing
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        monitor: Callable[..., bool] | None = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Boost. `monitor(round, self, locals)` follows each round, and True ends the fit."""
+        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+            raise ValueError(
+                "X_val and y_val must be given together, and sample_weight_val only with them."
+            )
+        is_warm = self.__sklearn_is_fitted__()
+        check_warm_size(self.n_estimators, self.n_estimators_ if is_warm else 0)
+        split_seed, *seeds = self._seeds(self.n_estimators + 1).tolist()
+        # A warm start must not train on the rows that it held out before.
+        self._split_seed: int = self._split_seed if is_warm else split_seed
+        samples = [self._sample(X, y, sample_weight, self.categorical_features)]
+        if X_val is not None:
+            samples.append(self._sample(X_val, y_val, sample_weight_val, None, "_val"))
+        examples = self._examples(samples, self._split_seed)
+        recipe = self._recipe(examples)
+        if not is_warm:
+            self._begin(recipe.loss, examples, X, y, np.flatnonzero(samples[0].is_kept))
+        scores = self._first_scores(samples, [X, X_val])
+        if is_warm:
+            scores = self._resumed(recipe.loss, examples, scores)
+        data = bins_for(examples, int(self.max_bins), self.n_jobs)
+        with boosting(examples, data, scores, recipe, self.n_jobs) as booster:
+            self._boost(
+                booster, [self._trees] if is_warm else [], seeds[len(self._losses) :], monitor
+            )
+        return self
+
+    def _first_scores(self, samples: list[Sample], inputs: list[Any]) -> Array:
+        if self._init is None:
+            return self._baseline[None]
+        pairs = zip(inputs, samples, strict=False)
+        scores = np.concatenate(
+            [init_scores(self, X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
+        )
+        check_first_scores(self, scores)
+        return scores
+
+    def _resumed(self, loss: Loss, examples: Examples, first_scores: Array) -> Array:
+        """Add the trees of earlier fits to the first scores."""
+        if loss.link != self._model.link:
+            raise ValueError(
+                f"A warm start cannot change to loss={self.loss!r}, "
+                "whose scores are on another scale."
+            )
+        return self._model.predict(examples.table, self.n_jobs, first_scores, links.IDENTITY)
+
+    def _examples(self, samples: list[Sample], seed: int) -> Examples:
+        targets = _joined([sample.targets[:, 0] for sample in samples])
+        is_validation = np.arange(len(targets)) >= len(samples[0].targets)
+        if self.n_iter_no_change and len(samples) == 1:
+            strata = targets if isinstance(self, Classifier) else np.zeros(len(targets))
+            is_validation = held_out(strata, self.validation_fraction, seed)
+        table = stacked([sample.table for sample in samples])
+        weights = _joined([sample.weights for sample in samples])
+        return Examples(table, self._columns.is_categorical, targets, weights, is_validation)
+
+    def _recipe(self, examples: Examples) -> Recipe:
+        is_training = ~examples.is_validation
+        loss = checked_loss(self, examples)
+        limits = self._limits(int(is_training.sum()), self.n_features_in_)
+        weights = examples.weights[is_training]
+        if limits.min_weight_fraction and weights.min() == weights.max():
+            # Histograms hold hessians and not weights, but rows of equal weight can be counted.
+            rows = int(np.ceil(limits.min_weight_fraction * int(self.subsample * len(weights))))
+            limits = limits._replace(
+                min_rows_leaf=max(limits.min_rows_leaf, rows), min_weight_fraction=0.0
+            )
+        self.max_features_ = limits.features_per_split
+        self.n_trees_per_iteration_ = loss.outputs
+        rate = float(self.learning_rate)
+        penalty = float(self.l2_regularization)
+        interactions = interactions_of(self.interaction_cst, self._columns)
+        return Recipe(loss, limits, interactions, rate, penalty, float(self.subsample))
+
+    def _begin(self, loss: Loss, examples: Examples, X: Any, y: Any, input_rows: Array) -> None:
+        """Choose where scores start."""
+        training = np.flatnonzero(~examples.is_validation)
+        weights = examples.weights[training]
+        self._init: Any = None
+        self._baseline = np.zeros(loss.outputs)
+        self._losses: list[Array] = []
+        self._styles: list[tuple[DecisionTree, float]] = []  # by round: its limits, and its rate
+        # A user's function stays out of the fitted model, which needs only the link.
+        self._scale = Loss(loss.formula, loss.link)
+        if self.init is None:
+            self._baseline = loss.best_constant(examples.targets[training], weights)
+        elif not isinstance(self.init, str):
+            self._init = fitted_init(self, X, y, input_rows[training], weights)
+
+    def _boost(
+        self,
+        booster: Booster,
+        trees: list[Trees],
+        seeds: list[int],
+        monitor: Callable[..., bool] | None,
+    ) -> None:
+        self._losses = self._losses.copy()
+        self._styles = self._styles.copy()
+        style = tree_like(self, DecisionTreeRegressor), self.learning_rate
+        first_losses = booster.begin(seeds[0] if seeds else 0)
+        self._first_losses: Array = self._first_losses if self._losses else first_losses
+        patience = self._patience(first_losses[VALIDATION])
+        done, is_over = 0, False
+        with self._progress(len(seeds)) as advance:
+            while done < len(seeds) and not is_over:
+                grown, losses = booster.grow(seeds[done : done + (1 if monitor else MOST_ROUNDS)])
+                trees.append(grown)
+                for round_losses in losses:
+                    self._losses.append(round_losses)
+                    self._styles.append(style)
+                    done += 1
+                    advance()
+                    if patience and (is_over := patience.has_run_out(round_losses[VALIDATION])):
+                        break
+                if monitor is not None:
+                    self._publish(trees.copy())
+                    is_over |= bool(monitor(len(self._losses) - 1, self, locals()))
+        if patience:
+            kept = len(self._losses) - patience.since_least
+            self._losses, self._styles = self._losses[:kept], self._styles[:kept]
+            trees = [join(trees).between(0, kept * self.n_trees_per_iteration_)]
+        self._publish(trees)
+
+    def _patience(self, first_loss: float) -> Patience | None:
+        if self.n_iter_no_change is None:
+            return None
+        return Patience.of(self.n_iter_no_change, self.tol, first_loss, bool(self._losses))
+
+    def _publish(self, trees: list[Trees]) -> None:
+        self._model = Model(join(trees), self._baseline, 1.0, self._scale.link)
+        losses = np.array(self._losses)
+        # Steps twice too long make a number's error grow each round, long before it overflows.
+        overshoots = self.learning_rate >= 2 and isinstance(self, Regressor)
+        is_worse = overshoots and losses[-1, IN_BAG] > self._first_losses[IN_BAG]
+        if is_worse or not np.isfinite(self._model.trees.values).all():
+            raise ValueError(
+                f"Boosting diverged with learning_rate={self.learning_rate}. Lower it, "
+                "or rescale y."
+            )
+        self._forget(
+            "_members", "validation_score_", "oob_scores_", "oob_score_", "oob_improvement_"
+        )
+        self.n_estimators_: int = len(losses)
+        self.train_score_ = losses[:, IN_BAG]
+        if not np.isnan(losses[-1, VALIDATION]):
+            self.validation_score_ = losses[:, VALIDATION]
+        if self.subsample < 1:
+            self.oob_scores_, self.oob_score_ = losses[:, OUT_OF_BAG], losses[-1, OUT_OF_BAG]
+            self.oob_improvement_ = -np.diff(
+                self.oob_scores_, prepend=self._first_losses[OUT_OF_BAG]
+            )
+
+    def _outputs(self, X: Any, link: int | None = None) -> Array:
+        table = self._table(X)
+        start = None if self._init is None else init_scores(self, X, table.shape[0])
+        return self._model.predict(table, self.n_jobs, start, link)
+
+    def _staged_outputs(self, X: Any, link: int | None = None) -> Iterator[Array]:
+        table = self._table(X)
+        start = None if self._init is None else init_scores(self, X, table.shape[0])
+        return self._model.stages(table, self.n_trees_per_iteration_, self.n_jobs, start, link)
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """Yield what `predict` would give after each round."""
+        yield from map(self._decide, self._staged_outputs(X))
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the gain of all splits."""
+        return importances(self._trees, self.n_features_in_, None)
+
+    @property
+    def estimators_(self) -> Array:
+        """The trees as [round, class], as views whose values are not yet shrunk by the rate."""
+        if "_members" not in vars(self):
+            views = np.fromiter(map(self._view, range(self._trees.tree_count)), object)
+            views.flags.writeable = False  # predictions would not follow a change
+            self._members = views.reshape(self.n_estimators_, -1)
+        return self._members
+
+    def _view(self, at: int) -> DecisionTree:
+        tree = self._trees.between(at, at + 1)
+        template, rate = self._styles[at // self.n_trees_per_iteration_]
+        view = template._showing(tree._replace(values=tree.values / (rate or 1)))
+        return view._adopt(self, self._columns)
+
+    @property
+    def init_(self) -> Any:
+        """The fitted estimator that gives the starting scores, or `"zero"`."""
+        self._require_fit()
+        if self._init is not None:
+            return self._init
+        return self.init if isinstance(self.init, str) else constant_init(self)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoostingClassifier(GradientBoosting, Classifier):
+    """Gradient boosting for classes.
+
+    Args:
+        loss: `"log_loss"`, `"exponential"` for two classes, or a function. A function gets places
+            among `classes_`, and scores that the logistic function or softmax makes probabilities.
+            For `"log_loss"`, `train_score_` and its relatives hold `-log(p)` of the true class
+            with three classes or more, and **twice** that, the deviance, with two. For
+            `"exponential"` they hold `exp(-score)` of the true class, whose score is half its
+            log odds. For a function they hold its third array, or NaN.
+        class_weight: A dict of weights by class, or `"balanced"`.
+    """
+
+    loss: str | Callable[..., Any] = "log_loss"
+    class_weight: Any = None
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "loss": CLASS_LOSSES,
+        "init": (NONE, one_of("zero"), has_methods("fit", "predict_proba")),
+    }
+
+    def decision_function(self, X: Any) -> Array:
+        """Return the raw scores: one for two classes, and otherwise one for each class."""
+        return flattened(self._outputs(X, links.IDENTITY))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Array]:
+        """Yield the raw scores after each round, as [row, score]."""
+        yield from self._staged_outputs(X, links.IDENTITY)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Array]:
+        """Yield the probabilities after each round."""
+        yield from self._staged_outputs(X)
+
+    def apply(self, X: Any) -> Array:
+        """Return the node at which each row ends, as [row, round, class]."""
+        return self._leaves(X).reshape(-1, self.n_estimators_, self.n_trees_per_iteration_)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoostingRegressor(GradientBoosting, Regressor):
+    """Gradient boosting for numbers.
+
+    Args:
+        loss: `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`,
+            `"gamma"`, or a function. With an error `e = y - p`, `train_score_` and its relatives
+            hold, in that order: `e**2`; `abs(e)`; `e**2 / 2` up to that round's threshold `t` and
+            `t * (abs(e) - t / 2)` beyond; `e * (alpha - (e < 0))`; `p - y * log(p)`;
+            `log(p) + y / p`; and the function's third array, or NaN. With a function, `predict`
+            gives the scores themselves, so undo any logarithm yourself.
+        alpha: The quantile to predict; for Huber's loss, the share of errors that are squared.
+    """
+
+    loss: str | Callable[..., Any] = "squared_error"
+    alpha: float = 0.9
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "loss": NUMBER_LOSSES,
+        "init": (NONE, one_of("zero"), has_methods("fit", "predict")),
+    }
+
+    def apply(self, X: Any) -> Array:
+        """Return the node at which each row ends, as [row, round]."""
+        return self._leaves(X)

@@ -1,0 +1,1 @@
+"""Voting and stacking, which blend unlike members."""

@@ -1,0 +1,304 @@
+"""Stacking (Wolpert, 1992): a final model learns from the members' out-of-fold predictions."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.utils.metadata_routing import MetadataRouter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import is_multilabel
+from sklearn.utils.parallel import delayed
+from sklearn.utils.validation import check_is_fitted
+
+from ensembles.estimators.committees.combiner import NonNegativeCombiner
+from ensembles.estimators.committees.committee import Committee, Lesson
+from ensembles.estimators.committees.cross_fitting import (
+    Split,
+    check_row_order,
+    fold_features,
+    splits_of,
+)
+from ensembles.estimators.committees.meta_features import features_of, label_outputs, with_columns
+from ensembles.estimators.core.base import Classifier, Regressor, all_or_nothing, flattened
+from ensembles.estimators.core.members import (
+    check_member,
+    check_weights,
+    fit_member,
+    gives_numbers,
+    member_outputs,
+    read_for_members,
+    rows_of,
+    run_tasks,
+    taught_classes,
+    taught_targets,
+    weighing,
+)
+from ensembles.estimators.core.metadata import is_requested, is_routing, mapping, routed
+from ensembles.estimators.inputs.targets import places_among
+from ensembles.machine.compiling import Array
+from ensembles.model import links
+
+METHODS = ("predict_proba", "decision_function", "predict")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Members:
+    """Declared apart, so that these two come first, as positional arguments."""
+
+    estimators: list[tuple[str, Any]] = field(kw_only=False)
+    final_estimator: Any = field(default=None, kw_only=False)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Stacking(Committee, Members):
+    """What both kinds of stacking share.
+
+    Args:
+        final_estimator: The model that combines the members. `"non_negative"` gives each a weight
+            that is not negative, with a sum of one. `None` is logistic or ridge regression.
+        cv: A number of folds, a splitter or a list of splits; `None` is five folds. Rows that no
+            split tests, as in `TimeSeriesSplit`, are left out of the final model's training.
+            `"prefit"` takes members that are already fitted, on other rows than these.
+        passthrough: Whether the final model also sees the columns of `X`.
+
+    Attributes:
+        final_estimator_: The fitted final model.
+        stack_method_: By member, the method that gives its features.
+    """
+
+    cv: Any = None
+    passthrough: bool = False
+
+    @all_or_nothing
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Fit the members and the final model. `groups` go to the splitter."""
+        self._check_names()
+        self.stack_method_ = [self._method_of(member) for member in self._active().values()]
+        X, targets, weights = read_for_members(self, X, y, sample_weight)
+        given = None if sample_weight is None else weights
+        final = self._new_final(targets, given)
+        if isinstance(self.cv, str):
+            rows = np.arange(len(targets))
+            each = self._adopt_prefit(X, groups, fit_params)
+        else:
+            if groups is not None and is_requested(self, "groups"):
+                fit_params["groups"] = groups
+            splits = splits_of(self, X, self._labels(targets), weights, groups)
+            rows, each = self._cross_predict(self._lessons(X, targets, given, fit_params), splits)
+        self._widths = [features.shape[1] for features in each]
+        features = self._combine(each, rows_of(X, rows) if self.passthrough else None)
+        options = weighing(final, rows_of(given, rows))
+        self._final_classes = taught_classes(self, final)
+        labels = taught_targets(self, targets[rows], self._final_classes)
+        self.final_estimator_ = fit_member(final, features, labels, options)
+        if self.cv is None and groups is None and isinstance(self, Regressor):
+            check_row_order(self, X, targets[:, 0], splits)
+        return self
+
+    def _method_of(self, member: Any) -> str:
+        """Return the method that gives a member's features, and check that it has it."""
+        method = getattr(self, "stack_method", "predict")
+        if method == "auto":
+            method = next((name for name in METHODS if hasattr(member, name)), "predict")
+        classifies = isinstance(self, Classifier) and not gives_numbers(member)
+        check_member(self, member, method, classifies=classifies)
+        return method
+
+    def _new_final(self, targets: Array, weights: Array | None) -> Any:
+        classifies = isinstance(self, Classifier)
+        if self.final_estimator is None:
+            return _default_final(classifies, targets, weights)
+        if not isinstance(self.final_estimator, str):
+            check_member(self, self.final_estimator, classifies=classifies)
+            if weights is not None:
+                check_weights(self, self.final_estimator)
+            return clone(self.final_estimator)
+        lacks_probabilities = classifies and set(self.stack_method_) != {"predict_proba"}
+        if self.passthrough or lacks_probabilities or isinstance(self._member_classes, list):
+            raise ValueError(
+                "final_estimator='non_negative' blends predictions alone: it needs one output, "
+                "passthrough=False, and predict_proba from classifiers."
+            )
+        return NonNegativeCombiner(taught_classes(self, None))
+
+    def _adopt_prefit(self, X: Any, groups: Any, fit_params: dict[str, Any]) -> list[Array]:
+        """Take the members as they are, and return each one's features."""
+        if groups is not None or fit_params:
+            raise ValueError(
+                "cv='prefit' fits no member, so fit takes only X, y and sample_weight."
+            )
+        members = list(self._active().values())
+        for member in members:
+            check_is_fitted(member)
+        self._keep(members)
+        self._classes_by_member = [*map(self._prefit_classes, members)]
+        self._shares = [False] * len(members)
+        self._shared_columns = None
+        return self._each([X] * len(members))
+
+    def _prefit_classes(self, member: Any) -> Any:
+        """A member may know the same classes by their places."""
+        if gives_numbers(member):
+            return None
+        ours = self._member_classes
+        if not isinstance(ours, np.ndarray):
+            return ours
+        own = np.asarray(getattr(member, "classes_", ours))
+        if own.tolist() == list(range(len(ours))):
+            return own
+        places_among(ours, own, f"The prefit {type(member).__name__}")  # refuses other labels
+        return own if len(own) == len(ours) else ours
+
+    def _cross_predict(
+        self, lessons: list[Lesson], splits: list[Split]
+    ) -> tuple[Array, list[Array]]:
+        """Fit the members. Return the rows that folds tested, and each member's features there."""
+        tasks = [
+            delayed(fold_features)(split, self._classes_for(lesson.member), method, *lesson)
+            for lesson, method in zip(lessons, self.stack_method_, strict=True)
+            for split in splits
+        ]
+        starts = range(0, len(tasks), len(splits))
+        tasks += [delayed(fit_member)(*lesson) for lesson in lessons]
+        results = run_tasks(self, tasks, len(tasks))
+        self._keep(results[-len(lessons) :])
+        rows = np.concatenate([test for _, test in splits])
+        order = np.argsort(rows, kind="stable")
+        return rows[order], [np.vstack(results[at : at + len(splits)])[order] for at in starts]
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Say that `fit` calls the members and the splitter, and `predict` the final model."""
+        router = super().get_metadata_routing()
+        if hasattr(self.cv, "get_n_splits"):
+            router.add(cv=self.cv, method_mapping=mapping(fit="split"))
+        return router.add(final_estimator=self._final, method_mapping=mapping(predict="predict"))
+
+    @property
+    def _final(self) -> Any:
+        return vars(self).get("final_estimator_", self.final_estimator)
+
+    def _each(self, inputs: list[Any]) -> list[Array]:
+        asked = zip(
+            self.estimators_, inputs, self._classes_by_member, self.stack_method_, strict=True
+        )
+        return [features_of(*question) for question in asked]
+
+    def _combine(self, each: list[Array], X: Any) -> Any:
+        if not self.passthrough:
+            return np.hstack(each)
+        return with_columns(np.hstack(each), self._output_names(self._widths, None), X)
+
+    def _final_input(self, X: Any) -> Any:
+        X, inputs = self._inputs(X)
+        return self._combine(self._each(inputs), X)
+
+    def predict(self, X: Any, **params: Any) -> Any:
+        """Return the final model's prediction for each row. `params` go to its `predict`."""
+        if self._is_linear() and not params:
+            return self._decide(self._outputs(X))
+        if is_routing():
+            params = routed(self, "predict", params, "final_estimator", "predict")
+        predictions = self.final_estimator_.predict(self._final_input(X), **params)
+        if isinstance(self._final_classes, np.ndarray):
+            return self.classes_[np.searchsorted(self._final_classes, np.ravel(predictions))]
+        return predictions
+
+    def _outputs(self, X: Any) -> Array:
+        features = self._final_input(X)
+        final = self.final_estimator_
+        if not self._is_linear():
+            return self._ask_final(features, "predict_proba")
+        # scikit-learn's checks of its input would take longer than all the members together.
+        scores = np.einsum("rf,of->ro", features, np.atleast_2d(final.coef_)) + final.intercept_
+        if not isinstance(self, Classifier):
+            return scores
+        return links.linked(scores, links.LOGISTIC if self.n_classes_ == 2 else links.SOFTMAX)
+
+    def _ask_final(self, features: Any, method: str) -> Array:
+        if isinstance(self._member_classes, list):
+            return label_outputs(self.final_estimator_, features, method)
+        return member_outputs(self.final_estimator_, features, self._final_classes, method)
+
+    def _is_linear(self) -> bool:
+        """Say whether the final model's answers follow from its coefficients by the usual link."""
+        self._require_fit()
+        final = self.final_estimator_
+        if self.passthrough:
+            return False
+        if type(final) is not LogisticRegression:
+            return type(final) is RidgeCV
+        # Before scikit-learn 1.8, either of these could change how scores become probabilities.
+        is_default = getattr(final, "multi_class", "auto") in ("auto", "deprecated")
+        is_one_against_rest = final.solver == "liblinear" and self.n_classes_ > 2
+        return is_default and not is_one_against_rest and len(final.classes_) == self.n_classes_
+
+    def transform(self, X: Any) -> Any:
+        """Return what the final model sees: the members' predictions, then any columns of `X`."""
+        return self._final_input(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns of `transform`."""
+        passed = self._input_names(input_features)
+        return np.array(
+            self._output_names(self._widths, input_features) + passed * self.passthrough, object
+        )
+
+
+def _default_final(classifies: bool, targets: Array, weights: Array | None) -> Any:
+    """scikit-learn's, with the penalty lessened where small weights or units would let it rule."""
+    unit = 1.0 if weights is None else min(1.0, float(weights[weights > 0].mean()))
+    if classifies:
+        return LogisticRegression(C=1 / unit)
+    unit *= min(1.0, float(np.cov(targets[:, 0], aweights=weights, ddof=0)) or 1.0)
+    return RidgeCV(tuple(float(alpha * unit) for alpha in RidgeCV().alphas))
+
+
+def _final_has(method: str) -> Any:
+    def check(stack: Stacking) -> bool:
+        if isinstance(stack._final, str):
+            return hasattr(NonNegativeCombiner, method)
+        return hasattr(LogisticRegression if stack._final is None else stack._final, method)
+
+    return available_if(check)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class StackingClassifier(Stacking, Classifier):
+    """A classifier that learns from the out-of-fold predictions of others.
+
+    `y` may be a matrix of zeros and ones, with a column for each label. A member may be a
+    regressor, which learns each row's place in `classes_`.
+
+    Args:
+        stack_method: What is asked of members: `"predict_proba"`, `"decision_function"`,
+            `"predict"`, or `"auto"` for the first of those that each has.
+    """
+
+    stack_method: str = "auto"
+
+    def _takes_outputs(self, y: Any) -> bool:
+        return is_multilabel(y)
+
+    @_final_has("predict_proba")
+    def predict_proba(self, X: Any) -> Array:
+        """Return the final model's probabilities."""
+        return self._outputs(X)
+
+    @_final_has("predict_proba")
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the logarithms of `predict_proba`."""
+        return super().predict_log_proba(X)
+
+    @_final_has("decision_function")
+    def decision_function(self, X: Any) -> Array:
+        """Return the final model's `decision_function`."""
+        return flattened(self._ask_final(self._final_input(X), "decision_function"))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class StackingRegressor(Stacking, Regressor):
+    """A regressor that learns from the out-of-fold predictions of others."""

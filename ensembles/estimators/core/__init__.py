@@ -1,0 +1,1 @@
+"""What every estimator shares: parameters, a guarded fit, and calls to members."""

@@ -1,0 +1,1 @@
+"""AdaBoost and its relatives, which fit each member to reweighted rows."""

@@ -1,0 +1,1 @@
+"""Single trees, and the ensembles that average: forests and bagging."""

@@ -1,0 +1,61 @@
+"""Shapley values, laid out as the `shap` package has them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensembles.explain.sums import ARE_LINEAR, columns_of, sum_of_trees
+from ensembles.machine.compiling import Array
+from ensembles.model import links
+from ensembles.model.tables import dense
+
+
+class Explanation(NamedTuple):
+    """For the `shap` package's plots, pass `shap.Explanation(**explanation._asdict())`.
+
+    Attributes:
+        values: Each column's part in each prediction, as [row, column], or as
+            [row, column, output] if there are several classes or outputs.
+        base_values: What the parts add to, as [row] or [row, output].
+        data: The rows as numbers, with a category as the place of its level in sorted order.
+        display_data: The same with the levels' names, or `None` if no column has levels.
+        feature_names: The columns' names, in the order of training.
+    """
+
+    values: Array
+    base_values: Array
+    data: Array
+    display_data: Array | None
+    feature_names: list[str]
+
+
+def shap_values(model: Any, X: Any) -> Explanation:
+    """Split each prediction among the columns, by exact path-dependent TreeSHAP.
+
+    The parts and the base value add up to `decision_function` for boosted classifiers, and to
+    `predict_proba` for other classifiers and RUSBoost. For regressors they add up to `predict`, or
+    to its logarithm under the Poisson and gamma losses of boosting.
+
+    Args:
+        model: A fitted estimator whose raw prediction is a sum of this library's trees.
+        X: The rows to explain.
+    """
+    summed = sum_of_trees(model, "shap_values")
+    columns = columns_of(model)
+    table = columns.encode(X, type(model).__name__)
+    divisor = summed.divisor if summed.link in ARE_LINEAR else 1.0  # or it is part of the link
+    values = summed.shapley.values(table, model.n_jobs)
+    values /= divisor
+    base = (summed.baseline + summed.shapley.expected) / divisor
+    if summed.link == links.COMPLEMENT:
+        values, base = values * (-1, 1), np.append(1 - base, base)
+    bases = np.tile(base, (len(values), 1))
+    data = np.array(dense(table))
+    if len(base) == 1:
+        values, bases = values[..., 0], bases[:, 0]
+    shown = data.astype(object) if columns.levels else data
+    for place, levels in columns.levels.items():
+        names = np.array([*levels, None], object)
+        shown[:, place] = names[np.nan_to_num(data[:, place], nan=-1).astype(np.intp)]
+    labels = columns.names or [f"x{place}" for place in range(columns.count)]
+    return Explanation(values, bases, data, shown if columns.levels else None, labels)

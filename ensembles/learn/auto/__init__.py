@@ -1,0 +1,1 @@
+"""AutoBoost: its members, their folds and their weights. Start at `lineup`."""

@@ -1,0 +1,1 @@
+"""What both engines need: limits, ranks, sorting, pruning, draws and inner splits."""

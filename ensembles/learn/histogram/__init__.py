@@ -1,0 +1,1 @@
+"""A team of threads grows one boosted tree. Start at `state`, then `level_wise`."""
