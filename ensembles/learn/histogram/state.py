@@ -16,7 +16,7 @@ import numpy as np
 
 from ensembles.learn.common.limits import Limits
 from ensembles.learn.common.ordering import QUEUED, new_sort_space
-from ensembles.learn.common.rows import BLOCK_ROWS, Rows
+from ensembles.learn.common.rows import BLOCK_ROWS, ROLES, Rows
 from ensembles.learn.histogram.binning import Binned
 from ensembles.machine.compiling import Array, Record, aligned_zeros, inlined, record
 from ensembles.machine.lanes import WIDTH
