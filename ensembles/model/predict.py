@@ -37,7 +37,7 @@ class Model:
     divisor: float = 1.0
     link: int = IDENTITY
 
-    _batched_rows = 0
+    _walks_left = WALKS_BEFORE_SLICING
 
     def predict(
         self,
@@ -57,6 +57,15 @@ class Model:
         else:
             self._predict_in_parts(table, start, scores, link, n_jobs)
         return scores
+
+    def warm_up(self) -> None:
+        """Derive the layouts and load their kernels. A batch's size alone then picks its route."""
+        self._walks_left = 0
+        nothing = np.empty((0, 1))
+        scores = self.predict(nothing)
+        if self._slicing:
+            cells = cells_of(nothing, slice(0, 0))
+            predict_sliced(self._slicing, cells, self._start, scores, self.divisor, self.link)
 
     @cached_property
     def _start(self) -> Array:
@@ -78,8 +87,8 @@ class Model:
     def _predict_in_parts(
         self, table: Table, start: Array, scores: Array, link: int, n_jobs: int | None
     ) -> None:
-        self._batched_rows += len(scores)
-        slicing = self._slicing if self._batched_rows >= WALKS_BEFORE_SLICING else None
+        self._walks_left -= len(scores)
+        slicing = self._slicing if self._walks_left <= 0 else None
         slicing = slicing if slicing and slicing.repays(len(scores)) else None
         per_tree = SECONDS_PER_SLICED_TREE if slicing else SECONDS_PER_WALK
         per_row = self.trees.tree_count * per_tree + table.shape[1] * SECONDS_PER_CELL

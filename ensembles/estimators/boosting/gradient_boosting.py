@@ -277,6 +277,10 @@ class GradientBoosting(TreeModel, Ensemble):
         start = None if self._init is None else init_scores(self, X, table.shape[0])
         return self._model.stages(table, self.n_trees_per_iteration_, self.n_jobs, start, link)
 
+    @property
+    def _parts(self) -> list[Any]:
+        return [self._model, self._init]
+
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield what `predict` would give after each round."""
         yield from map(self._decide, self._staged_outputs(X))

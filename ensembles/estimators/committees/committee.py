@@ -9,6 +9,7 @@ from sklearn.utils.metadata_routing import MetadataRouter
 
 from ensembles.estimators.core.base import Estimator
 from ensembles.estimators.core.members import (
+    accepted,
     check_weights,
     gives_numbers,
     matched,
@@ -111,7 +112,7 @@ class Committee(TransformerMixin, Estimator):
             )
 
     def _lessons(
-        self, X: Any, targets: Array, weights: Array | None, metadata: dict[str, Any]
+        self, X: Any, targets: Array, weights: Array | None, metadata: dict[str, Any], **offers: Any
     ) -> list[Lesson]:
         """Prepare each member's fit. `X` is read just once for all members that read it alike."""
         self._shares = [_reads_as_ours(member) for member in self._active().values()]
@@ -120,7 +121,7 @@ class Committee(TransformerMixin, Estimator):
         lessons = []
         for (name, member), shares in zip(self._active().items(), self._shares, strict=True):
             y = taught_targets(self, targets, self._classes_for(member))
-            options = self._options(name, member, weights, metadata)
+            options = self._options(name, member, weights, metadata) | accepted(member, offers)
             lessons.append(Lesson(clone(member), shared if shares else X, y, options))
         return lessons
 
@@ -141,6 +142,10 @@ class Committee(TransformerMixin, Estimator):
         """Say that `fit` calls each member's `fit`."""
         router = MetadataRouter(owner=type(self).__name__)
         return router.add(**self._active(), method_mapping=mapping(fit="fit"))
+
+    @property
+    def _parts(self) -> list[Any]:
+        return self.estimators_
 
     def _inputs(self, X: Any) -> tuple[Any, list[Any]]:
         """Return `X` in the order of training, and what each member is to be given of it."""

@@ -181,6 +181,10 @@ class Stacking(Committee, Members):
     def _final(self) -> Any:
         return vars(self).get("final_estimator_", self.final_estimator)
 
+    @property
+    def _parts(self) -> list[Any]:
+        return [*self.estimators_, self.final_estimator_]
+
     def _each(self, inputs: list[Any]) -> list[Array]:
         asked = zip(
             self.estimators_, inputs, self._classes_by_member, self.stack_method_, strict=True

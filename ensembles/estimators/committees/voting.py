@@ -18,6 +18,7 @@ from ensembles.estimators.core.members import (
     read_for_members,
     run_tasks,
 )
+from ensembles.estimators.core.metadata import is_routing
 from ensembles.estimators.inputs.targets import read_weights
 from ensembles.machine.compiling import Array
 
@@ -33,15 +34,31 @@ class Voting(Committee):
     weights: Any = None
 
     @all_or_nothing
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
-        """Fit every member. Under metadata routing, they get the `fit_params` that they request."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        times: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit every member. `groups` and `times` go to those whose `fit` names them.
+
+        Under metadata routing, members get just what they request, of these and of `fit_params`.
+        """
         self._check_names()
         for member in self._active().values():
             check_member(self, member, self._method, classifies=isinstance(self, Classifier))
         if self.weights is not None:
             read_weights(self._says(), len(self._active()), "weights")
         X, targets, weights = read_for_members(self, X, y, sample_weight)
-        lessons = self._lessons(X, targets, None if sample_weight is None else weights, fit_params)
+        offers = {name: it for name, it in [("groups", groups), ("times", times)] if it is not None}
+        if is_routing():
+            fit_params, offers = fit_params | offers, {}
+        given = None if sample_weight is None else weights
+        lessons = self._lessons(X, targets, given, fit_params, **offers)
         tasks = (delayed(fit_member)(*lesson) for lesson in lessons)
         self._keep(run_tasks(self, tasks, len(lessons)))
         return self

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any, ClassVar, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -25,6 +25,8 @@ from ensembles.estimators.inputs.targets import (
     target_columns,
 )
 from ensembles.machine.compiling import Array
+from ensembles.model.links import IDENTITY, linked
+from ensembles.model.predict import Model
 from ensembles.model.tables import Table
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -72,6 +74,17 @@ def all_or_nothing(fit: Method) -> Method:
     return cast(Method, guarded)
 
 
+def _warm_up(part: Any) -> None:
+    """Others' estimators, such as a pipeline or a search, may hold ours among their attributes."""
+    if isinstance(part, Model) or (isinstance(part, Estimator) and part.__sklearn_is_fitted__()):
+        part.warm_up()
+    elif isinstance(part, list | tuple):
+        for inner in part:
+            _warm_up(inner)
+    elif hasattr(part, "predict") or hasattr(part, "predict_proba"):
+        _warm_up([*getattr(part, "__dict__", {}).values()])
+
+
 class Estimator(BaseEstimator):
     """The base of every public class. Each is a dataclass, whose fields are its parameters.
 
@@ -111,6 +124,18 @@ class Estimator(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_columns" in vars(self)
+
+    def warm_up(self) -> Self:
+        """Prepare a fitted model for serving, so that no later prediction waits for a kernel."""
+        self._require_fit()
+        linked(np.zeros((1, 1)), IDENTITY)  # a blend of others' estimators needs this kernel too
+        _warm_up(self._parts)
+        return self
+
+    @property
+    def _parts(self) -> list[Any]:
+        """The fitted members, and the `Model`s, that predictions come from."""
+        return [self._model]
 
     def _table(self, X: Any) -> Table:
         if "_columns" not in self.__dict__:  # asked directly, since one row's time is mostly calls

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.parallel import Parallel
+from sklearn.utils.validation import has_fit_parameter
 
 from ensembles.estimators.core.base import Estimator, flattened
 from ensembles.estimators.core.metadata import is_routing
@@ -74,13 +75,24 @@ def takes_weights(member: Any) -> bool:
     return any(it.name == "sample_weight" or it.kind is it.VAR_KEYWORD for it in parameters)
 
 
-def weighing(member: Any, weights: Array | None) -> dict[str, Any]:
-    """Return the argument by which a member's `fit` takes weights. A pipeline's last step does."""
+def _last_step(member: Any) -> tuple[str, Any]:
+    """Return the step of a pipeline that takes `fit`'s arguments, and the prefix of their names."""
     path = ""
     while isinstance(member, Pipeline) and not is_routing():
         name, member = member.steps[-1]
         path += f"{name}__"
-    return {} if weights is None else {f"{path}sample_weight": weights}
+    return path, member
+
+
+def weighing(member: Any, weights: Array | None) -> dict[str, Any]:
+    """Return the argument by which a member's `fit` takes weights."""
+    return {} if weights is None else {f"{_last_step(member)[0]}sample_weight": weights}
+
+
+def accepted(member: Any, offers: dict[str, Any]) -> dict[str, Any]:
+    """Return those of the arguments on offer that a member's `fit` names."""
+    path, step = _last_step(member)
+    return {path + name: it for name, it in offers.items() if has_fit_parameter(step, name)}
 
 
 def seeded(template: Any, seed: int) -> Any:

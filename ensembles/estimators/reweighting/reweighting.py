@@ -144,6 +144,10 @@ class Reweighting(Ensemble):
             self._join_members()
         return self._joint.model
 
+    @property
+    def _parts(self) -> list[Any]:
+        return self.estimators_ if self._model is None else [self._model]
+
     def _joined(self) -> Model:
         """Make one model of members that are our own trees."""
         raise NotImplementedError

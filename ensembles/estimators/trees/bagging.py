@@ -187,6 +187,10 @@ class Bagging(Averaging, Member):
         )
         return "predict_proba" if has_probabilities else "predict"
 
+    @property
+    def _parts(self) -> list[Any]:
+        return [self._model, *self._others]
+
     def _ask(self, at: int, X: Any, method: str, options: dict[str, Any]) -> Array:
         X = columns_of(X, self._features[at])
         return member_outputs(self._others[at], X, self._taught, method, **options)

@@ -82,6 +82,10 @@ class QuantileRegressor(Regressor):
         return _mixed(ladder, masses, chances.predict(table, self.n_jobs), wanted).clip(*bounds)
 
     @property
+    def _parts(self) -> list[Any]:
+        return [self._model, vars(self).get("_spread"), vars(self).get("_support")]
+
+    @property
     def _floor(self) -> float:
         """The least that the loss allows `y` to be."""
         name = getattr(self, "criterion", None) or getattr(self, "loss", None)

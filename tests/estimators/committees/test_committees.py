@@ -23,6 +23,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ensembles import (
+    AutoBoostRegressor,
     BaggingClassifier,
     BaggingRegressor,
     DecisionTreeClassifier,
@@ -318,3 +319,14 @@ def test_a_series_of_voting_weights_is_matched_by_name():
     assert_allclose(vote.predict(X), vote.named_estimators_.ridge.predict(X))
     with pytest.raises(ValueError, match="not those of the estimators"):
         vote.set_params(weights=pd.Series({"tree": 0, "lasso": 1})).fit(X, SIGNAL)
+
+
+@pytest.mark.parametrize("name", ["groups", "times"])
+def test_voting_gives_groups_and_times_to_the_members_that_name_them(name):
+    given, booster = {name: np.arange(200) // 10}, AutoBoostRegressor(random_state=0)
+    inner = VotingRegressor([("piped", make_pipeline(booster))])
+    vote = VotingRegressor([("booster", booster), ("inner", inner), *REGRESSORS])
+    each = vote.fit(X, SIGNAL, **given).transform(X)
+    expected = clone(booster).fit(X, SIGNAL, **given).predict(X)
+    assert_array_equal(each[:, :2].T, [expected, expected])
+    assert (expected != clone(booster).fit(X, SIGNAL).predict(X)).any()
