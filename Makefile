@@ -30,7 +30,7 @@ test: $(VENV)/.with-dev
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-peers: $(VENV)/.with-dev $(VENV)/.with-peers  ## The races, with every other library installed
-	$(RUN) pytest tests/harness/test_races.py
+	$(RUN) pytest tests/harness/suites/test_races.py
 
 test-upstream: $(VENV)/.with-dev  ## scikit-learn's own tests, against the list of expected failures
 	$(RUN) tests.upstream.run

@@ -12,12 +12,11 @@ from harness.measure.job import Job
 from harness.measure.provenance import describe_run
 from harness.measure.runner import run_jobs
 from harness.measure.workers import Workers, open_workers
-from harness.present.report import render_report, view_of
-from harness.present.terminal import summary
+from harness.report.views import view_of
 from harness.results.layout import KEY, REPORT
 from harness.results.reading import Run
 from harness.results.store import open_store
-from harness.suites import SUITES
+from harness.suites.catalogue import SUITES
 
 
 def select(jobs: Sequence[Job], patterns: Sequence[str]) -> list[Job]:
@@ -55,8 +54,8 @@ def measure_suite(
         ran = run_jobs(jobs, workers, store)
         store.tidy()
         view = view_of(Run.read(folder))
-        store.write(REPORT, render_report(view))
+        store.write(REPORT, view.html)
     print(f"Ran {ran:,} of {len(jobs):,}; {len(jobs) - ran:,} were up to date.", file=sys.stderr)
-    print(summary(view))
+    print(view.as_text())
     print(f"\nReport: {(folder / REPORT).resolve()}")
     return view.run

@@ -13,7 +13,7 @@ from harness.measure.workers import open_workers
 from harness.results.study import Study
 
 if TYPE_CHECKING:
-    from harness.present.comparison import Comparison
+    from harness.report.views.comparison import Comparison
 
 REPORT_SECONDS = 1.0
 

@@ -21,8 +21,8 @@ from harness.measure.runner import progress_bar
 from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS, Contender
 from harness.models.metrics import metric_for
-from harness.present.comparison import Comparison
-from harness.present.markup import chart_script
+from harness.report.parts.markup import chart_script
+from harness.report.views.comparison import Comparison
 from harness.results.layout import REPORT
 from harness.results.reading import Run
 from harness.results.store import open_store

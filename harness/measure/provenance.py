@@ -20,7 +20,7 @@ from harness.results.layout import RunInfo, machine_name
 
 HARNESS = Path(__file__).parents[1]
 # All that can change a case's measurement, which leaves out the analysis and the charts.
-MEASURING_CODE = ("data", "measure", "models", "races")
+MEASURING_CODE = ("data", "measure", "models", "suites/races")
 PACKAGES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 
 

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 import pandas as pd
 from markupsafe import Markup
 
-from harness.present.palette import ENSEMBLE, FAMILIES, NEUTRAL, SINGLE
+from harness.report.parts.palette import ENSEMBLE, FAMILIES, NEUTRAL, SINGLE
 
 Point = tuple[float, float]
 BOX_HEIGHT = 24

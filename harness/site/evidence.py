@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 from markupsafe import Markup
 
-from harness.analyse.claims import CLAIMS, Finding
-from harness.analyse.claims.claim import GRID
+from harness.claims import CLAIMS, Finding
+from harness.claims.claim import GRID
 from harness.errors import InputError
-from harness.present.grid_view import GridView
-from harness.present.markup import render
-from harness.present.race_view import RaceView
-from harness.present.sentences import provenance
-from harness.present.untuned_view import UntunedView
+from harness.report.parts.markup import render
+from harness.report.sentences.runs import provenance
+from harness.report.views.grid import GridView
+from harness.report.views.races import RaceView
+from harness.report.views.untuned import UntunedView
 from harness.results.layout import CASES, INFO
 from harness.results.reading import Run
 

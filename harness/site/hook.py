@@ -18,9 +18,9 @@ from mkdocs.utils import get_relative_url
 from harness.analyse.comparisons import tally
 from harness.data import GENERATORS, TABLES
 from harness.errors import InputError
-from harness.present import units
-from harness.present.comparison import Comparison
-from harness.present.markup import CHART_MARK, Table, chart_script, figure_styles, templates
+from harness.report.parts import units
+from harness.report.parts.markup import CHART_MARK, Table, chart_script, figure_styles, templates
+from harness.report.views.comparison import Comparison
 from harness.results.layout import CASES, INFO
 from harness.results.reading import Run
 from harness.results.study import SUITE

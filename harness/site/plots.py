@@ -10,8 +10,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from harness.present import units
-from harness.present.encodings import (
+from harness.report.charts.encodings import (
     DASHED,
     DOTTED,
     HALF_DECADES,
@@ -20,8 +19,9 @@ from harness.present.encodings import (
     colour_by,
     dash_by,
 )
-from harness.present.markup import Slider, inline
-from harness.present.palette import ENSEMBLE, FAMILIES, INK, NEUTRAL, SINGLE
+from harness.report.parts import units
+from harness.report.parts.markup import Slider, inline
+from harness.report.parts.palette import ENSEMBLE, FAMILIES, INK, NEUTRAL, SINGLE
 
 LABEL_PIXELS = 13
 FINE_TICKS = [float(f"{digit}e{power}") for power in range(-7, 8) for digit in (1, 1.5, 2, 3, 5, 7)]

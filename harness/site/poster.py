@@ -5,7 +5,7 @@ from pathlib import Path
 
 import vl_convert
 
-from harness.present.grid_view import GridView
+from harness.report.views.grid import GridView
 from harness.results.reading import Run
 
 NAME = "overview.svg"

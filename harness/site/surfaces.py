@@ -7,8 +7,8 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from harness.present.markup import Slider, inline
-from harness.present.palette import ENSEMBLE, INK, SINGLE
+from harness.report.parts.markup import Slider, inline
+from harness.report.parts.palette import ENSEMBLE, INK, SINGLE
 
 # Class 0 and class 1, which differ in shape too.
 CLASS_COLOURS, CLASS_SHAPES = [SINGLE, ENSEMBLE], ["diamond", "circle"]

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from harness.measure.runner import TIMEOUT_SECONDS
 from harness.measure.workers import open_workers
-from harness.suites import quick
+from harness.suites.catalogue import quick
 from tests.clusters import two_workers
 from tests.harness.made_up import Task
 

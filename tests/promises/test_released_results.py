@@ -22,8 +22,8 @@ from pandas.testing import assert_frame_equal
 
 import harness
 from harness.data import TABLES
-from harness.present.comparison import Comparison
-from harness.present.report import render_report, view_of
+from harness.report.views import view_of
+from harness.report.views.comparison import Comparison
 from harness.results.reading import Run
 
 RELEASE = Path(__file__).parent / "0.1.0"
@@ -47,7 +47,7 @@ def test_every_recorded_value_is_read(command):
 def test_a_benchmark_draws_its_report():
     run = Run.read(RELEASE / "bench")
     assert_holds(run.experiments["bootstrap_omission"], run.folder / EXPERIMENT)
-    report = render_report(view_of(run))
+    report = view_of(run).html
     assert "23% lower than with linear (95% interval 16% to 30%)" in report
     assert "About 37% of the rows are missing from a bootstrap sample" in report
 

@@ -5,10 +5,10 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from harness.present import units
-from harness.present.encodings import ROW_PIXELS, colour_by
-from harness.present.markup import Figure, Panel, Slider, inline
-from harness.present.palette import FAMILIES, INK, NEUTRAL, SINGLE
+from harness.report.charts.encodings import ROW_PIXELS, colour_by
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Slider, inline
+from harness.report.parts.palette import FAMILIES, INK, NEUTRAL, SINGLE
 from harness.site import drawings, plots
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis

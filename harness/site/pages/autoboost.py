@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from harness.data import GENERATORS
-from harness.present.markup import Figure, Panel
-from harness.present.palette import ENSEMBLE, NEUTRAL
+from harness.report.parts.markup import Figure, Panel
+from harness.report.parts.palette import ENSEMBLE, NEUTRAL
 from harness.site import plots
 from harness.site.evidence import Evidence
 

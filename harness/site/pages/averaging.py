@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.stats import binom
 
 from harness.analyse.comparisons import side_by_side
-from harness.present.encodings import DOTTED
-from harness.present.markup import Figure, Panel, Slider, inline
-from harness.present.palette import ENSEMBLE, INK, NEUTRAL
+from harness.report.charts.encodings import DOTTED
+from harness.report.parts.markup import Figure, Panel, Slider, inline
+from harness.report.parts.palette import ENSEMBLE, INK, NEUTRAL
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis, lines
 

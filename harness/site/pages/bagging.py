@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from harness.analyse.comparisons import side_by_side
-from harness.present import units
-from harness.present.markup import Figure, Panel, Table, inline
-from harness.present.palette import ENSEMBLE, FAMILIES, INK
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table, inline
+from harness.report.parts.palette import ENSEMBLE, FAMILIES, INK
 from harness.site.drawings import diagram
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis, bars

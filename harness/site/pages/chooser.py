@@ -6,8 +6,8 @@ import pandas as pd
 
 from harness.analyse.grid import geometric_mean
 from harness.data import GENERATORS
-from harness.present import units
-from harness.present.sentences import VERDICTS
+from harness.report.parts import units
+from harness.report.sentences.runs import VERDICTS
 from harness.site.evidence import Evidence
 
 READABLE = ("constant", "linear", "splines", "readable tree")

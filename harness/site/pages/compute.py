@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harness.analyse.claims.limits import best_within_budgets
 from harness.analyse.comparisons import TIE, side_by_side
 from harness.analyse.grid import CELL, geometric_mean
-from harness.present import units
-from harness.present.markup import Figure, Panel, Table
-from harness.present.palette import ENSEMBLE, SINGLE
+from harness.claims.limits import best_within_budgets
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table
+from harness.report.parts.palette import ENSEMBLE, SINGLE
 from harness.site import plots
 from harness.site.evidence import Evidence
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from harness.analyse.comparisons import side_by_side
 from harness.analyse.grid import geometric_mean
-from harness.present import units
-from harness.present.encodings import colour_by
-from harness.present.markup import Figure, Panel, Table, inline
-from harness.present.palette import INK
+from harness.report.charts.encodings import colour_by
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table, inline
+from harness.report.parts.palette import INK
 from harness.site import plots
 from harness.site.evidence import Evidence
 

@@ -6,8 +6,8 @@ import altair as alt
 import pandas as pd
 
 from harness.analyse.comparisons import side_by_side
-from harness.present.markup import Figure, Panel, inline
-from harness.present.palette import FAMILIES, NEUTRAL, SINGLE
+from harness.report.parts.markup import Figure, Panel, inline
+from harness.report.parts.palette import FAMILIES, NEUTRAL, SINGLE
 from harness.site import plots
 from harness.site.evidence import Evidence
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from harness.analyse.comparisons import TIE
-from harness.present.markup import Figure, Panel, Slider, inline
-from harness.present.palette import FAMILIES, INK, NEUTRAL
+from harness.report.parts.markup import Figure, Panel, Slider, inline
+from harness.report.parts.palette import FAMILIES, INK, NEUTRAL
 from harness.site import plots
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis

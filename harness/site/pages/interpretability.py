@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.limits import READABLE_LEAVES
 from harness.analyse.comparisons import TIE, side_by_side
-from harness.present import units
-from harness.present.markup import Figure, Panel, Table
-from harness.present.palette import NEUTRAL
+from harness.claims.limits import READABLE_LEAVES
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table
+from harness.report.parts.palette import NEUTRAL
 from harness.site import plots
 from harness.site.evidence import Evidence
 

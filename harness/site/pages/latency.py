@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.claims.limits import BUDGET_MS
-from harness.present import units
-from harness.present.markup import Figure, Panel, Slider, Table
-from harness.present.palette import ENSEMBLE, FAMILIES, NEUTRAL
+from harness.claims.limits import BUDGET_MS
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Slider, Table
+from harness.report.parts.palette import ENSEMBLE, FAMILIES, NEUTRAL
 from harness.site import plots
 from harness.site.evidence import Evidence
 

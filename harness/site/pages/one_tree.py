@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from harness.analyse.comparisons import side_by_side
-from harness.present.markup import Figure, Panel
-from harness.present.palette import FAMILIES, NEUTRAL
+from harness.report.parts.markup import Figure, Panel
+from harness.report.parts.palette import FAMILIES, NEUTRAL
 from harness.site.drawings import leaf_value, tree_picture
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis, lines

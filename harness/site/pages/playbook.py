@@ -8,8 +8,8 @@ import pandas as pd
 
 from harness.analyse.comparisons import TIE, side_by_side, tally
 from harness.analyse.grid import geometric_mean
-from harness.present import units
-from harness.present.markup import Figure, Panel, Table
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table
 from harness.site import plots
 from harness.site.evidence import Evidence
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from harness.analyse.claims import CLAIMS
+from harness.claims import CLAIMS
 from harness.site.evidence import Evidence
 
 # Each topic's heading, its claims, and the page that explains it.

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from harness.present import units
-from harness.present.markup import Table
+from harness.report.parts import units
+from harness.report.parts.markup import Table
 from harness.site.evidence import Evidence
 
 

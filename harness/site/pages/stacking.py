@@ -7,9 +7,9 @@ import pandas as pd
 
 from harness.analyse.comparisons import TIE, side_by_side
 from harness.analyse.grid import CELL, geometric_mean
-from harness.present import units
-from harness.present.markup import Figure, Panel, Table
-from harness.present.palette import FAMILIES, NEUTRAL
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table
+from harness.report.parts.palette import FAMILIES, NEUTRAL
 from harness.site import drawings, plots
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from harness.present import units
-from harness.present.markup import Figure, Panel, Table
-from harness.present.palette import FAMILIES, SINGLE
+from harness.report.parts import units
+from harness.report.parts.markup import Figure, Panel, Table
+from harness.report.parts.palette import FAMILIES, SINGLE
 from harness.site import drawings, plots
 from harness.site.evidence import Evidence
 from harness.site.plots import Axis

@@ -1,6 +1,0 @@
-"""Rules of thumb about ensembles, each with a check that turns recorded rows into a verdict."""
-
-from harness.analyse.claims import bagging, boosting, limits, stacking  # noqa: F401 (they register)
-from harness.analyse.claims.claim import CLAIMS, Claim, Finding, findings
-
-__all__ = ["CLAIMS", "Claim", "Finding", "findings"]

@@ -1,0 +1,1 @@
+"""What `bench` measures: grids of contenders, races against other libraries, and experiments."""

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.analyse.grid import Grid, overtaking_size, unbeaten
+from harness.analyse.paired import Gain, Scores, paired_gain
+from harness.analyse.races import family_leads, standings
+from harness.data import GENERATORS, nested_split
+from harness.models.scores import block_influence
+from harness.suites.experiments import coverage
+from tests.harness.made_up import case, grid_cases, race_cases
+
+
+def simulated_gain(random, rows, n_train, n_test, repeats):
+    """Two models with the same true loss, on a table whose rows each favour one of them."""
+    row_errors = random.gamma(4, size=(2, rows))
+    models = []
+    for errors in row_errors:
+        tests = [errors[nested_split(rows, n_train, n_test, each).test] for each in range(repeats)]
+        log_losses = np.log(np.mean(tests, axis=1)) + random.normal(0, 0.02, repeats)
+        pulls = np.array([block_influence(test, 1) for test in tests])
+        models.append(Scores(np.arange(repeats), log_losses, pulls, n_train / rows, n_test / rows))
+    return paired_gain(*models)
+
+
+@pytest.mark.parametrize("design", [(200, 100, 50, 10), (4_000, 100, 1_000, 5)])
+def test_intervals_cover_the_truth_although_repeats_share_rows(design):
+    random = np.random.default_rng(0)
+    gains = [simulated_gain(random, *design) for _ in range(300)]
+    assert 0.92 <= np.mean([gain.low <= 0 <= gain.high for gain in gains]) <= 0.995
+
+
+def test_the_coverage_experiment_brackets_a_known_gain(monkeypatch):
+    monkeypatch.setattr(coverage, "FRESH_DRAWS", 20)
+    design = coverage.Design("linear_truth", 2_000, 50, 500, 6, "linear")
+    gain = coverage.measured_gain(design, GENERATORS["linear_truth"].draw(2_000, seed=0))
+    assert gain.low < coverage.true_gain(design, iter(range(1, 99))) < gain.high < 0
+
+
+def scores(*losses):
+    return Scores.of(pd.DataFrame(case(repeat=at, loss=loss) for at, loss in enumerate(losses)))
+
+
+def test_choosing_among_models_widens_only_the_flattered_side():
+    model, baseline = scores(0.8, 0.7, 0.9, 0.8), scores(1, 1, 1, 1)
+    plain, chosen = paired_gain(model, baseline), paired_gain(model, baseline, models=7)
+    assert chosen.low < plain.low
+    assert (chosen.estimate, chosen.high) == (plain.estimate, plain.high)
+    assert paired_gain(model, baseline, baselines=7).high > plain.high
+
+
+def test_one_shared_repeat_gives_no_verdict():
+    gain = paired_gain(scores(0.5), scores(1, 9))
+    assert (gain.estimate, gain.verdict) == (pytest.approx(0.5), "no_clear_gain")
+
+
+def test_two_perfect_models_tie():
+    assert paired_gain(scores(0, 0, 0), scores(0, 0, 0)) == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("gain", "verdict"),
+    [
+        (Gain(0.05, 0.01, 0.09), "helps"),
+        (Gain(0.005, 0.004, 0.006), "no_clear_gain"),
+        (Gain(0.05, -0.01, 0.11), "no_clear_gain"),
+        (Gain(-0.05, -0.09, -0.01), "hurts"),
+    ],
+)
+def test_verdicts(gain, verdict):
+    assert gain.verdict == verdict
+
+
+def test_the_grid_finds_where_each_family_overtakes():
+    grid = Grid(pd.DataFrame(grid_cases()))
+    assert grid.contests.verdict.tolist() == ["no_clear_gain", "helps", "helps", "hurts"]
+    assert grid.contests.ensemble.tolist() == ["forest", "forest", "boosting", "forest"]
+    assert grid.contests.gain[2] == pytest.approx(0.5, abs=0.01)
+    families = grid.family_contests.groupby(["dataset", "family"])
+    assert {key: overtaking_size(rows) for key, rows in families} == {
+        ("curved", "forest"): 1_000,
+        ("curved", "boosting"): 10_000,
+        ("straight", "forest"): None,
+        ("straight", "boosting"): None,
+    }
+
+
+def test_a_lead_that_is_lost_again_is_no_overtaking():
+    verdicts = ["helps", "hurts", "helps", "helps"]
+    assert overtaking_size(pd.DataFrame({"n_train": [1, 2, 3, 4], "verdict": verdicts})) == 3
+
+
+def test_the_summary_takes_geometric_means_at_the_largest_sizes():
+    largest = Grid(pd.DataFrame(grid_cases())).at_largest
+    forest = largest.overall.set_index("model").loc["forest"]
+    assert forest.gain == pytest.approx(1 - np.sqrt(0.7 * 2.0), abs=0.01)
+    assert (forest.wins, forest.ties, forest.losses) == (1, 0, 1)
+    assert largest.cost_ratios.latency_p50_us == pytest.approx(np.sqrt(20 * 40) / 2)
+
+
+def test_unbeaten_models():
+    loss, cost = [1, 2, 2, 3, 1], [9, 5, 6, 1, 9]
+    assert unbeaten(loss, cost).tolist() == [True, True, False, True, True]
+
+
+def test_a_lead_is_over_the_fastest_peer_and_counts_only_at_equal_loss():
+    races = standings(pd.DataFrame(race_cases()))
+    fits = races[races.measure == "fit"].set_index("dataset")
+    assert fits.lead.to_dict() == {"won": 3, "lost": 0.5, "sloppy": 50}
+    assert fits.counts.to_dict() == {"won": True, "lost": True, "sloppy": False}
+    assert fits.low["won"] == pytest.approx(3 * 0.9 / 1.5)
+    assert family_leads(races).set_index("measure").lead["fit"] == pytest.approx(np.sqrt(1.5))
