@@ -4,11 +4,12 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
+from ensembles.estimators.boosting.splitting import splitter_for
 from ensembles.estimators.core.base import (
     Classifier,
     Estimator,
@@ -19,22 +20,14 @@ from ensembles.estimators.core.base import (
 )
 from ensembles.estimators.core.constraints import directions_of, interactions_of
 from ensembles.estimators.core.parameters import Rule
-from ensembles.estimators.inputs.targets import read_ranks
 from ensembles.estimators.trees.quantiles import QuantileRegressor
 from ensembles.estimators.trees.shaping import importances
 from ensembles.learn.auto.cross_boosting import Boosted, Task, cross_boost, forecast
 from ensembles.learn.auto.judging import Judge
-from ensembles.learn.auto.lineup import Lineup, Member, lineup_for
+from ensembles.learn.auto.lineup import Member, lineup_for
 from ensembles.learn.boosting.histogram_grower import Examples
-from ensembles.learn.common.copies import MOST_COPIES, common_copies
-from ensembles.learn.common.splits import (
-    Fold,
-    dealt_folds,
-    latest_fold,
-    spells,
-    with_known_classes,
-    without_learned_copies,
-)
+from ensembles.learn.common.copies import common_copies
+from ensembles.learn.common.splits import Splits
 from ensembles.learn.losses.derivatives import GIVEN, POISSON
 from ensembles.machine.compiling import Array
 from ensembles.model import links
@@ -44,12 +37,6 @@ from ensembles.model.trees import join
 SPREAD_SHARE = 0.3  # of the time, for quantiles
 LEAST_STARTS = 3  # a member needs several times as long as it takes to start
 BOOSTING_SHARE = 0.9  # of the time limit; the rest is for weighing the members and joining them
-
-
-class Splits(NamedTuple):
-    folds: list[Fold]  # they choose the rounds and the weights, and their trees are the model
-    units: Array | None  # equal for rows that the folds keep together
-    latest: Fold | None  # with times, it tells how well the model forecasts
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -102,7 +89,9 @@ class AutoBoost(Estimator):
         is_smooth = not task.loss.refits_leaves and task.loss.formula != GIVEN
         row_count, column_count = sample.table.shape
         lineup = lineup_for(row_count, column_count, task.loss.outputs, not (is_free and is_smooth))
-        splits = self._splits(sample, lineup, groups, times, fold_seed)
+        copies = common_copies(sample.table, sample.targets[:, 0])
+        splitter = splitter_for(self, sample, copies, groups, times)
+        splits = splitter.splits(lineup.parts, lineup.folds, fold_seed)
         rows = np.concatenate([fold.judges for fold in splits.folds])
         judge = Judge(task.loss, task.examples, rows)
         deadline = start + share * seconds
@@ -134,34 +123,6 @@ class AutoBoost(Estimator):
             hessians = loss.evaluate(targets, np.full((1, len(targets)), baseline))[1]
             weights /= min(1.0, float(np.median(hessians))) or 1.0
         return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
-
-    def _splits(self, sample: Sample, lineup: Lineup, groups: Any, times: Any, seed: int) -> Splits:
-        targets = sample.targets[:, 0]
-        copies = common_copies(sample.table, targets)
-        named = None if groups is None else read_ranks(groups, sample.is_kept, "groups")
-        if named is not None and copies is not None and len(copies) > MOST_COPIES * copies.max():
-            copies = None  # rows that recur so often will recur in new groups too
-        units = copies if named is None else named
-        latest: list[Fold] = []
-        if times is not None:
-            ranks = _read_times(times, sample.is_kept)
-            units, latest = spells(ranks, units, lineup.parts), latest_fold(ranks, named)
-        folds = dealt_folds(targets, units, lineup.parts, lineup.folds, seed)
-        if not folds or (times is not None and not latest):
-            raise ValueError(
-                "AutoBoost has nothing to hold out. It needs at least two groups and two times, "
-                "and with both, a group that begins in the last fifth of the rows."
-            )
-        if copies is not None and not (folds := without_learned_copies(folds, copies)):
-            raise ValueError(
-                "AutoBoost has nothing to hold out, since nearly all rows have copies in other "
-                "groups. Drop the copies, or leave out groups, and it keeps them together itself."
-            )
-        if copies is not None:
-            latest = without_learned_copies(latest, copies)
-        if isinstance(self, Classifier):
-            folds, latest = (with_known_classes(some, targets) for some in (folds, latest))
-        return Splits(folds, units, latest[0] if latest else None)
 
     def _boost(
         self,
@@ -215,12 +176,6 @@ class AutoBoost(Estimator):
     def _outputs(self, X: Any, link: int | None = None) -> Array:
         table = self._table(X)
         return self._model.predict(table, self.n_jobs, None, link)
-
-
-def _read_times(times: Any, is_kept: Array) -> Array:
-    if any(isinstance(moment, str | bytes) for moment in np.ravel(times)[:1]):
-        raise ValueError("times holds text, whose order may not be that of time. Parse it first.")
-    return read_ranks(times, is_kept, "times")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

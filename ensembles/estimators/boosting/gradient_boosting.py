@@ -13,6 +13,7 @@ from ensembles.estimators.boosting.initial import (
     init_scores,
 )
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
+from ensembles.estimators.boosting.splitting import splitter_for
 from ensembles.estimators.core.base import (
     Classifier,
     Ensemble,
@@ -40,7 +41,8 @@ from ensembles.learn.boosting.histogram_grower import (
     bins_for,
     boosting,
 )
-from ensembles.learn.boosting.stopping import Patience, held_out
+from ensembles.learn.boosting.stopping import Patience
+from ensembles.learn.common.copies import common_exact_copies
 from ensembles.learn.common.rows import IN_BAG, OUT_OF_BAG, VALIDATION
 from ensembles.learn.losses.loss import Loss
 from ensembles.machine.compiling import Array
@@ -67,6 +69,7 @@ class GradientBoosting(TreeModel, Ensemble):
         subsample: The share of rows that each round draws, without replacement.
         init: What to start from: `None` for the best constant, `"zero"`, or an estimator.
         validation_fraction: The share of rows held out for early stopping, unless `X_val` is given.
+            Exact copies of a row stay with it.
         n_iter_no_change: Stop when this many rounds in a row bring no better validation loss.
             However the fit ends, the rounds after the best are dropped. `None` keeps them all.
         tol: How much lower a loss must be to count as better. While the loss has fallen by less
@@ -102,6 +105,8 @@ class GradientBoosting(TreeModel, Ensemble):
     verbose: int = 0
 
     _rules: ClassVar[dict[str, Rule]] = {"learning_rate": (NOT_NEGATIVE,)}
+    # Under metadata routing, groups that are meant for an outer splitter must not be an error.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False, "times": False}
 
     @all_or_nothing
     def fit(
@@ -114,32 +119,57 @@ class GradientBoosting(TreeModel, Ensemble):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        groups: Any = None,
+        times: Any = None,
     ) -> Self:
-        """Boost. `monitor(round, self, locals)` follows each round, and True ends the fit."""
+        """Boost. `monitor(round, self, locals)` follows each round, and True ends the fit.
+
+        Only early stopping uses `groups` and `times`. It then holds out whole groups, or the latest
+        rows, to choose the number of rounds, and grows that many again on all rows.
+        `validation_score_` and `monitor` follow the first of those two runs.
+        """
         if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
             raise ValueError(
                 "X_val and y_val must be given together, and sample_weight_val only with them."
             )
         is_warm = self.__sklearn_is_fitted__()
         check_warm_size(self.n_estimators, self.n_estimators_ if is_warm else 0)
+        regrows = bool(self.n_iter_no_change) and not (groups is None and times is None)
+        if regrows and (is_warm or X_val is not None):
+            raise ValueError(
+                "groups and times choose the rows that early stopping holds out, so they cannot "
+                "go with X_val, or with a warm start, whose trees have learned those rows."
+            )
         split_seed, *seeds = self._seeds(self.n_estimators + 1).tolist()
         # A warm start must not train on the rows that it held out before.
         self._split_seed: int = self._split_seed if is_warm else split_seed
         samples = [self._sample(X, y, sample_weight, self.categorical_features)]
         if X_val is not None:
             samples.append(self._sample(X_val, y_val, sample_weight_val, None, "_val"))
-        examples = self._examples(samples, self._split_seed)
-        recipe = self._recipe(examples)
-        if not is_warm:
-            self._begin(recipe.loss, examples, X, y, np.flatnonzero(samples[0].is_kept))
-        scores = self._first_scores(samples, [X, X_val])
-        if is_warm:
-            scores = self._resumed(recipe.loss, examples, scores)
-        data = bins_for(examples, int(self.max_bins), self.n_jobs)
-        with boosting(examples, data, scores, recipe, self.n_jobs) as booster:
-            self._boost(
-                booster, [self._trees] if is_warm else [], seeds[len(self._losses) :], monitor
-            )
+
+        def run(examples: Examples, seeds: list[int], monitor: Any) -> None:
+            recipe = self._recipe(examples)
+            if not is_warm:
+                self._begin(recipe.loss, examples, X, y, np.flatnonzero(samples[0].is_kept))
+            scores = self._first_scores(samples, [X, X_val])
+            if is_warm:
+                scores = self._resumed(recipe.loss, examples, scores)
+            data = bins_for(examples, int(self.max_bins), self.n_jobs)
+            with boosting(examples, data, scores, recipe, self.n_jobs) as booster:
+                trees = [self._trees] if is_warm else []
+                self._boost(booster, trees, seeds[len(self._losses) :], monitor)
+
+        examples = self._examples(samples)
+        if self.n_iter_no_change and X_val is None:
+            run(self._held_out(examples, samples[0], groups, times), seeds, monitor)
+        else:
+            run(examples, seeds, monitor)
+        if regrows:
+            trial = np.array(self._losses)[:, VALIDATION]
+            run(examples, seeds[: len(trial)], None)
+            for losses, loss in zip(self._losses, trial, strict=True):
+                losses[VALIDATION] = loss
+            self.validation_score_ = trial
         return self
 
     def _first_scores(self, samples: list[Sample], inputs: list[Any]) -> Array:
@@ -161,15 +191,20 @@ class GradientBoosting(TreeModel, Ensemble):
             )
         return self._model.predict(examples.table, self.n_jobs, first_scores, links.IDENTITY)
 
-    def _examples(self, samples: list[Sample], seed: int) -> Examples:
+    def _examples(self, samples: list[Sample]) -> Examples:
         targets = _joined([sample.targets[:, 0] for sample in samples])
         is_validation = np.arange(len(targets)) >= len(samples[0].targets)
-        if self.n_iter_no_change and len(samples) == 1:
-            strata = targets if isinstance(self, Classifier) else np.zeros(len(targets))
-            is_validation = held_out(strata, self.validation_fraction, seed)
         table = stacked([sample.table for sample in samples])
         weights = _joined([sample.weights for sample in samples])
         return Examples(table, self._columns.is_categorical, targets, weights, is_validation)
+
+    def _held_out(self, examples: Examples, sample: Sample, groups: Any, times: Any) -> Examples:
+        copies = common_exact_copies(examples.table, examples.targets)
+        splitter = splitter_for(self, sample, copies, groups, times)
+        is_held, judges = splitter.holdout(self.validation_fraction, self._split_seed)
+        weights = examples.weights * ~is_held
+        weights[judges] = examples.weights[judges]
+        return examples._replace(weights=weights, is_validation=is_held)
 
     def _recipe(self, examples: Examples) -> Recipe:
         is_training = ~examples.is_validation
@@ -216,7 +251,7 @@ class GradientBoosting(TreeModel, Ensemble):
         style = tree_like(self, DecisionTreeRegressor), self.learning_rate
         first_losses = booster.begin(seeds[0] if seeds else 0)
         self._first_losses: Array = self._first_losses if self._losses else first_losses
-        patience = self._patience(first_losses[VALIDATION])
+        patience = self._patience(first_losses[VALIDATION]) if VALIDATION in booster.roles else None
         done, is_over = 0, False
         with self._progress(len(seeds)) as advance:
             while done < len(seeds) and not is_over:

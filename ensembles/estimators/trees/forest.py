@@ -24,7 +24,7 @@ from ensembles.estimators.trees.tree import (
     tree_like,
 )
 from ensembles.learn.common.copies import common_copies
-from ensembles.learn.common.splits import dealt_folds
+from ensembles.learn.common.splits import Splitter
 from ensembles.learn.exact.workspace import COARSE, RANDOM
 from ensembles.machine.compiling import Array
 from ensembles.model.trees import join
@@ -166,9 +166,8 @@ class ForestRegressor(Forest, QuantileRegressor):
         forest = clone(self).set_params(
             quantiles=False, oob_score=False, warm_start=False, verbose=0
         )
-        for is_held, _ in dealt_folds(
-            sample.targets[:, 0], copies, FOLDS, FOLDS, self._seeds(1)[0]
-        ):
+        splitter = Splitter(sample.targets[:, 0], False, copies)
+        for is_held, _ in splitter.splits(FOLDS, FOLDS, self._seeds(1)[0]).folds:
             forest.fit(given, sample.targets, sample.weights * ~is_held)
             means[is_held] = forest._model.predict(sample.table[is_held], self.n_jobs)
         return means

@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     table: Table
     is_categorical: Array
     targets: Array
-    weights: Array  # all positive
+    weights: Array  # positive, except in validation rows that are no fair test
     is_validation: Array
 
 

@@ -1,29 +1,9 @@
-"""Early stopping: which rows to hold out, and when their loss has stopped falling."""
+"""Early stopping: when the validation loss has stopped falling."""
 
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from ensembles.machine.compiling import Array
-
 SMALL_FALL = 0.1
-
-
-def held_out(strata: Array, fraction: float, seed: int) -> Array:
-    """Mark a random `fraction` of the rows, evenly over strata, each of which keeps a row back."""
-    order = np.random.default_rng(seed).permutation(len(strata))
-    order = order[np.argsort(strata[order], kind="stable")]
-    spare = order[1:][strata[order[1:]] == strata[order[:-1]]]
-    if not len(spare):
-        raise ValueError(
-            "Early stopping needs rows to hold out, and there are too few. "
-            "Set n_iter_no_change=None."
-        )
-    count = min(math.ceil(fraction * len(strata)), len(spare))
-    is_held = np.zeros(len(strata), bool)
-    is_held[spare[((np.arange(count) + 0.5) * len(spare) / count).astype(np.intp)]] = True
-    return is_held
 
 
 @dataclass

@@ -18,7 +18,7 @@ LEAST_REPEATS = 0.03  # as a share of the rows; fewer hardly move a held-out los
 MOST_DISPUTED = 0.2  # how often the targets of copies may differ
 TOLERANCES = (0.0, 0.01, 0.1)  # in mean absolute deviations
 MOST_TAGS, MOST_COLUMNS, MOST_PAIRS, MOST_COPIES = 4, 64, 4_000, 20
-SLAB_ROWS = 50_000
+SLAB_ROWS, SCREENED_COLUMNS = 50_000, 4
 LEAST_PAIRS, LEAST_DISPUTES, FAR = 10, 5, 1e3
 
 
@@ -55,7 +55,19 @@ def copy_groups(table: Any, targets: Any) -> Array | None:
 
 def common_copies(table: Table, targets: Array) -> Array | None:
     """As `copy_groups`, but None if they are too few to matter to a fit."""
-    groups = copy_groups(table, targets)
+    return _if_common(copy_groups(table, targets))
+
+
+def common_exact_copies(table: Table, targets: Array) -> Array | None:
+    """For a fit that is over sooner than a search for near copies would be."""
+    # Rows that differ in a few columns are no copies, which settles most tables at once.
+    hashes = np.sort(_hashes(table[:, :: -(-table.shape[1] // SCREENED_COLUMNS)]))
+    if np.count_nonzero(hashes[1:] == hashes[:-1]) < LEAST_REPEATS * len(hashes):
+        return None
+    return _if_common(_exact_copies(table, targets))
+
+
+def _if_common(groups: Array | None) -> Array | None:
     return None if groups is None or _repeats(groups) < LEAST_REPEATS * len(groups) else groups
 
 

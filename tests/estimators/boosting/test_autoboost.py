@@ -11,7 +11,6 @@ from sklearn.metrics import log_loss
 
 from ensembles import AutoBoostClassifier, AutoBoostRegressor, GradientBoostingRegressor
 from ensembles.learn.auto import cross_boosting
-from ensembles.learn.common.splits import dealt_folds, latest_fold
 from ensembles.machine import threads
 from tests.samples import numbers
 
@@ -98,16 +97,6 @@ def test_times_score_the_end_and_learn_it_too():
     assert model.predict([[950, 0], [850, 0]]) == pytest.approx([2, 0], abs=0.4)
 
 
-def test_folds_keep_groups_whole_and_the_future_out_of_the_past():
-    groups, times = np.arange(100) // 7, np.arange(100) // 3
-    folds = dealt_folds(np.zeros(100), groups, 6, 6, seed=0)
-    assert sorted(np.concatenate([fold.judges for fold in folds])) == [*range(100)]
-    assert not any({*groups[fold.is_held]} & {*groups[~fold.is_held]} for fold in folds)
-    [fold] = latest_fold(times, groups)
-    assert times[fold.is_held].min() > times[~fold.is_held].max()
-    assert not {*groups[fold.judges]} & {*groups[~fold.is_held]}
-
-
 @pytest.mark.parametrize(
     ("given", "message"),
     [
@@ -192,12 +181,6 @@ def test_poisson_takes_rates_of_any_scale():
     X, y = numbers(400)
     rates = 1e-6 * np.exp(y / 4)
     assert AutoBoostRegressor(loss="poisson", random_state=0).fit(X, rates).score(X, rates) > 0.8
-
-
-def test_uneven_groups_leave_enough_rows_to_judge():
-    groups = np.append(np.arange(3).repeat(4_000), np.arange(3, 60))
-    for seed in range(5):
-        assert min(len(fold.judges) for fold in dealt_folds(groups, groups, 12, 2, seed)) > 1_000
 
 
 def test_intervals_hold_for_new_groups():

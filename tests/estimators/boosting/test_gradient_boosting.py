@@ -5,6 +5,7 @@ import sklearn.ensemble
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GroupKFold, cross_validate
 
 from ensembles import GradientBoostingClassifier, GradientBoostingRegressor
 from tests.samples import each, messy_frame, named, numbers, outputs, small, target_for
@@ -132,6 +133,59 @@ def test_early_stopping_holds_out_its_share(kind):
     model = small(kind, n_iter_no_change=4, validation_fraction=0.3)
     model.fit(X, target_for(model, SIGNAL))
     assert np.ravel(model[0])[0].tree_.n_node_samples[0] == 140
+
+
+@each(BOTH)
+def test_the_latest_rows_choose_the_rounds_and_are_then_learned(kind):
+    model = small(kind, n_estimators=200, learning_rate=0.5, n_iter_no_change=5)
+    y = target_for(model, SIGNAL)
+    trial = validated(clone(model), y)
+    model.set_params(validation_fraction=0.4).fit(X, y, times=np.arange(200))
+    assert_array_equal(model.validation_score_, trial.validation_score_)
+    plain = clone(model).set_params(n_estimators=trial.n_estimators_, n_iter_no_change=None)
+    assert_array_equal(outputs(model, X), outputs(plain.fit(X, y), X))
+    assert_array_equal(outputs(model, X), outputs(plain.fit(X, y, groups=[0] * 200), X))
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_groups_and_copies_do_not_flatter_early_stopping(is_named):
+    generator, groups = np.random.default_rng(0), np.arange(200).repeat(5)
+    rows = X[groups] + generator.normal(0, 1e-3 * is_named, (1000, 4))
+    model = small(GradientBoostingRegressor, n_estimators=300, n_iter_no_change=5)
+    model.fit(rows, generator.normal(size=200)[groups], groups=groups if is_named else None)
+    assert model.n_estimators_ < 30
+
+
+@pytest.mark.parametrize("name", ["groups", "times"])
+@pytest.mark.parametrize("units", [2, 50])
+@pytest.mark.parametrize("rare_row", [0, 199])
+@pytest.mark.parametrize("others", [1, 2])
+def test_early_stopping_takes_few_units_and_a_rare_class(name, units, rare_row, others):
+    y = np.where(np.arange(200) == rare_row, 9, np.arange(200) % others)
+    model = small(GradientBoostingClassifier, n_iter_no_change=3)
+    model.fit(X, y, **{name: np.arange(200) * units // 200})
+    assert model.predict_proba(X)[rare_row, -1] > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"groups": [1] * 200}, "two groups"),
+        ({"times": [1] * 200}, "two times"),
+        ({"groups": SIGNAL > 0}, "two classes"),
+        ({"times": [1, 2]}, "times has shape"),
+        ({"times": range(200), "X_val": X, "y_val": SIGNAL > 0}, "cannot go with X_val"),
+    ],
+)
+def test_groups_and_times_that_cannot_stop_a_fit_are_named(given, message):
+    with pytest.raises(ValueError, match=message):
+        GradientBoostingClassifier(n_iter_no_change=3).fit(X, SIGNAL > 0, **given)
+
+
+def test_routed_groups_may_be_for_the_outer_splitter_alone():
+    model, given = small(GradientBoostingRegressor), {"groups": np.arange(200) % 4}
+    with sklearn.config_context(enable_metadata_routing=True):
+        cross_validate(model, X, SIGNAL, cv=GroupKFold(2), params=given)
 
 
 def test_warm_starts_and_monitors_keep_the_best_round():
