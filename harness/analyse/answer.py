@@ -12,7 +12,7 @@ import pandas as pd
 from harness.analyse.grid import GAIN_COLUMNS, Grid
 from harness.analyse.paired import LEAST_LOSS, Gain
 from harness.data.splits import FOLDS
-from harness.results.study import INTERPRETABLE, Study, bagged_name
+from harness.results.study import INTERPRETABLE, PlanOutcome, Question, bagged_name
 
 MOST_OF_GAP, LITTLE_OF_GAP = 2 / 3, 1 / 3
 FOLD_OVERLAP = 1 / (FOLDS - 1)  # Nadeau and Bengio's term: test rows over training rows.
@@ -36,20 +36,25 @@ def pooled(cases: pd.DataFrame) -> pd.DataFrame:
 @dataclass(frozen=True, eq=False)
 class Answer:
     cases: pd.DataFrame
-    study: Study
+    question: Question
+    outcome: PlanOutcome
 
     @cached_property
     def complete(self) -> pd.DataFrame:
         """The cases of each model at each size for which it finished every fold."""
-        cases = self.cases[(self.cases.status == "ok") & (self.cases["repeat"] < self.study.folds)]
+        folds = self.outcome.folds
+        cases = self.cases[(self.cases.status == "ok") & (self.cases["repeat"] < folds)]
         counts = cases.groupby(["model", "n_train"]).loss.transform("size")
-        return cases[counts == self.study.folds]
+        return cases[counts == folds]
+
+    def for_verdict(self, cases: pd.DataFrame) -> pd.DataFrame:
+        """Without the learning curve and the bagged baseline."""
+        is_probe = cases.model.str.startswith(bagged_name(""))
+        return cases[(cases.n_train == self.outcome.n_train) & ~is_probe]
 
     @cached_property
     def finals(self) -> pd.DataFrame:
-        cases = self.complete
-        is_probe = cases.model.str.startswith(bagged_name(""))
-        return cases[(cases.n_train == self.study.n_train) & ~is_probe]
+        return self.for_verdict(self.complete)
 
     @cached_property
     def models(self) -> pd.DataFrame:
@@ -58,14 +63,14 @@ class Answer:
         return models.assign(breaks=[self.broken_limits(row) for row in models.itertuples()])
 
     def broken_limits(self, model: Any) -> list[str]:
-        study = self.study
+        asked = self.question
         is_opaque = model.is_ensemble or (
             model.model not in INTERPRETABLE and model.family != "own"
         )
         broken = {
-            "--latency": model.latency_p99_us > (study.latency_us or np.inf),
-            "--max-size": model.model_bytes > (study.max_bytes or np.inf),
-            "--interpretable": study.interpretable and is_opaque,
+            "--latency": model.latency_p99_us > (asked.latency_us or np.inf),
+            "--max-size": model.model_bytes > (asked.max_bytes or np.inf),
+            "--interpretable": asked.interpretable and is_opaque,
         }
         return [limit for limit, is_broken in broken.items() if is_broken]
 
@@ -79,7 +84,7 @@ class Answer:
 
     @cached_property
     def baselines(self) -> list[str]:
-        return [self.study.baseline] if self.study.baseline else self.singles
+        return [self.question.baseline] if self.question.baseline else self.singles
 
     @property
     def baseline(self) -> str:
@@ -138,9 +143,9 @@ class Answer:
     @cached_property
     def curve(self) -> Grid:
         """The two finalists, at every size that both finished."""
-        return self.duel(self.ensemble)
+        return self.against_baseline(self.ensemble)
 
-    def duel(self, rival: str) -> Grid:
+    def against_baseline(self, rival: str) -> Grid:
         cases = self.complete[self.complete.model.isin([rival, self.baseline])]
         has_both = cases.groupby("n_train").model.transform("nunique") == 2
         return self.grid(cases[has_both], [rival], [self.baseline])
@@ -160,7 +165,7 @@ class Answer:
     @cached_property
     def probe(self) -> pd.Series | None:
         """The bagged baseline against the baseline, at the largest size that both finished."""
-        grid = self.duel(bagged_name(self.baseline))
+        grid = self.against_baseline(bagged_name(self.baseline))
         return None if grid.cases.empty else grid.contests.iloc[-1]
 
     @property
@@ -183,6 +188,5 @@ class Answer:
     @cached_property
     def unfinished(self) -> pd.DataFrame:
         """One row for each contender that is missing from the verdict, with the reason."""
-        cases = self.cases[(self.cases.n_train == self.study.n_train) & (self.cases.status != "ok")]
-        is_probe = cases.model.str.startswith(bagged_name(""))
-        return cases[~is_probe & ~cases.model.isin(self.models.index)].drop_duplicates("model")
+        cases = self.for_verdict(self.cases[self.cases.status != "ok"])
+        return cases[~cases.model.isin(self.models.index)].drop_duplicates("model")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from harness.comparing.places import Session, check_apart
 from harness.comparing.quantities import BYTES, SECONDS, quantity
 from harness.measure.workers import open_workers
-from harness.results.study import Study
+from harness.results.study import Question
 
 if TYPE_CHECKING:
     from harness.report.views.comparison import Comparison
@@ -56,21 +56,19 @@ def compare(
     seconds = quantity(budget, SECONDS | {"": 1}, "--budget", "60s")
     deadline = monotonic() + seconds - REPORT_SECONDS
     latency_us = None if latency is None else 1e6 * quantity(latency, SECONDS, "--latency", "1ms")
-    question = Study(
-        n_train=0,
-        folds=0,
-        metric=metric or "",
-        latency_us=latency_us,
-        max_bytes=None if max_size is None else quantity(max_size, BYTES, "--max-size", "10MB"),
-        interpretable=interpretable,
-        budget_seconds=seconds,
-    )
+    max_bytes = None if max_size is None else quantity(max_size, BYTES, "--max-size", "10MB")
+    limits = (seconds, latency_us, max_bytes, interpretable)
     with tempfile.TemporaryDirectory() as scratch, closing(open_workers(scheduler)) as workers:
         folder = Path(scratch, "run") if out is None else Path(out)
         model = None if save is None else Path(save)
         check_apart(table, folder, model)
         workers.preload("harness.measure.fold")
-        from harness.comparing.steps import conduct
+        from harness.comparing.steps import baseline_of, measure_and_save
+        from harness.intake.prepared import prepare
+        from harness.models.metrics import metric_for
 
+        data = prepare(table, target, **choices)
+        named = baseline_of(baseline, data)
+        question = Question(metric_for(data.task, metric), named.name if named else None, *limits)
         session = Session(folder, Path(scratch), workers, deadline, model)
-        return conduct(table, choices | {"target": target}, baseline, question, session)
+        return measure_and_save(table, data, question, named, session)

@@ -6,7 +6,7 @@
 4. The bagged baseline and the learning curve take what was set aside.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from harness.analyse.answer import Answer
 from harness.comparing.budget import Budget
@@ -16,7 +16,7 @@ from harness.errors import InputError
 from harness.models.baselines import bagged
 from harness.models.contenders import CONTENDERS, Contender
 from harness.models.linear import MOST_LEVELS
-from harness.results.study import EXPLAINED, READABLE, Study, bagged_name
+from harness.results.study import EXPLAINED, READABLE, PlanOutcome, Question, bagged_name
 
 ESSENTIAL = ("constant", "linear", READABLE, EXPLAINED)
 OPTIONAL = (
@@ -69,20 +69,18 @@ class Plan:
         self.essential = [self.models[name] for name in names]
         self.optional = [self.models[name] for name in OPTIONAL if name not in names]
 
-    def carry_out(self, study: Study) -> Study:
-        """Return `study` with the size and the number of folds that the budget allowed."""
-        size = self.climb(study.most_train)
+    def carry_out(self, question: Question) -> PlanOutcome:
+        size = self.affordable_size()
         spare = FOLLOW_UP_SHARE * self.budget.left
         folds = self.run_essential(size)
         for model in self.optional:
-            has_hope = self.scout(model, size, folds, spare)
+            has_hope = self.try_on_samples(model, size, folds, spare)
             if not (has_hope and self.budget.run_folds(model, size, folds, spare)):
                 self.budget.cut(model, size, "it would not have finished within the budget")
-        study = replace(study, n_train=size, folds=folds)
-        answer = Answer(self.budget.cases, study)
+        answer = Answer(self.budget.cases, question, PlanOutcome(size, folds))
         self.check(answer)
         self.follow_up(answer)
-        return study
+        return answer.outcome
 
     def steps_to(self, size: int) -> list[int]:
         """Quarter upon quarter of `size`, from one that is quick for any model."""
@@ -99,9 +97,9 @@ class Plan:
         """How many times as long as one fold they take."""
         return len(self.budget.waves(folds))
 
-    def climb(self, most: int) -> int:
+    def affordable_size(self) -> int:
         """Return the most training rows for which the essential models have time."""
-        top = min(most, MOST_ENCODED_CELLS // encoded_width(self.data))
+        top = min(most_training_rows(self.data), MOST_ENCODED_CELLS // encoded_width(self.data))
         *steps, _ = self.steps_to(top)
         for step in steps:
             if step > steps[0] and self.fold_seconds(step) * (1 + FAIR_FOLDS) > self.budget.left:
@@ -129,7 +127,7 @@ class Plan:
             self.budget.run(self.essential, size, wave, whatever_it_takes=True)
         return most
 
-    def scout(self, model: Contender, size: int, folds: int, spare: float) -> bool:
+    def try_on_samples(self, model: Contender, size: int, folds: int, spare: float) -> bool:
         """Try it on samples for as long as it has any hope of finishing."""
         for step in self.steps_to(size)[-3:-1]:
             hope = self.budget.estimate(model, size, HOPEFUL_GROWTH) * self.turns(folds)
@@ -140,14 +138,14 @@ class Plan:
 
     def check(self, answer: Answer) -> None:
         failed = answer.unfinished.set_index("model").reason
-        for name in (answer.study.baseline, "constant"):
+        for name in (answer.question.baseline, "constant"):
             if name in failed:
                 raise InputError(f"cannot measure the {name!r} model: {failed[name]}.")
         if not answer.ensembles:
             raise InputError(f"no ensemble could be measured: {failed.iloc[0]}.")
 
     def follow_up(self, answer: Answer) -> None:
-        size, folds = answer.study.n_train, answer.study.folds
+        size, folds = answer.outcome
         baseline, ensemble = self.models[answer.baseline], self.models[answer.ensemble]
         factor = 2 if size < 2_000 else 4
         smaller = [size // factor**power for power in range(CURVE_POINTS, 0, -1)]
@@ -158,13 +156,13 @@ class Plan:
             first = min(self.steps_to(size)[0], *smaller, size)
             self.budget.run([baseline, probe], first, range(folds), whatever_it_takes=True)
         for step in smaller:
-            self.duel(baseline, ensemble, step, folds)
+            self.run_pair(baseline, ensemble, step, folds)
         if answer.has_gap:
             for step in (size, *reversed(smaller)):
-                if self.duel(baseline, probe, step, folds):
+                if self.run_pair(baseline, probe, step, folds):
                     break
 
-    def duel(self, first: Contender, second: Contender, size: int, folds: int) -> bool:
+    def run_pair(self, first: Contender, second: Contender, size: int, folds: int) -> bool:
         if self.budget.estimate(second, size) * self.turns(folds) > self.budget.left:
             return False
         return all(self.budget.run_folds(model, size, folds) for model in (first, second))

@@ -54,6 +54,7 @@ def test_a_benchmark_draws_its_report():
 
 def test_a_comparison_draws_its_report():
     comparison = Comparison(Run.read(RELEASE / "compare"))
+    assert comparison.study.to_record() == comparison.run.info.study
     assert (comparison.verdict, comparison.recommended) == ("helps", "AutoBoost")
     assert len(comparison.to_dict()["models"]) == 13
     assert "32% lower (95% interval 18% to 42%)" in comparison.html

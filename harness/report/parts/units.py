@@ -80,5 +80,12 @@ def interval(low: float, high: float) -> str:
     return "–" if math.isnan(low) else f"{percent(low)} to {percent(high)}"
 
 
+def change(gain: float, low: float, high: float) -> tuple[str, str]:
+    """How much lower or higher a loss is, and the interval of that amount."""
+    sign, direction = (1, "lower") if gain >= 0 else (-1, "higher")
+    bounds = interval(*sorted((sign * low, sign * high)))
+    return f"{percent(abs(gain))} {direction}", f"95% interval {bounds}"
+
+
 def plural(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

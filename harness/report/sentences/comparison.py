@@ -5,10 +5,9 @@ import textwrap
 from harness.analyse.answer import Answer
 from harness.analyse.paired import LEAST_GAIN
 from harness.report.parts import units
-from harness.report.parts.units import interval, percent, plural
-from harness.results.study import READABLE, Study
+from harness.report.parts.units import change, percent, plural
+from harness.results.study import READABLE, PlanOutcome, TableDescription
 
-RARE_SHARE = 0.05
 OPENINGS = {
     "helps": "an ensemble helps",
     "no_clear_gain": "an ensemble brings no clear gain",
@@ -28,26 +27,21 @@ def called(model: str) -> str:
     return f"{model} model" if model in ("constant", "linear") else model
 
 
-def change(gain: float, low: float, high: float) -> str:
-    sign, direction = (1, "lower") if gain >= 0 else (-1, "higher")
-    bounds = interval(*sorted((sign * low, sign * high)))
-    return f"{percent(abs(gain))} {direction} (95% interval {bounds})"
-
-
-def headline(answer: Answer) -> str:
-    study, opening = answer.study, OPENINGS[answer.verdict]
-    if study.n_train < study.most_train:
-        return f"On a subsample of {study.n_train:,} of the {study.rows:,} rows, {opening}."
+def headline(answer: Answer, table: TableDescription) -> str:
+    n_train, opening = answer.outcome.n_train, OPENINGS[answer.verdict]
+    if n_train < table.most_train:
+        return f"On a subsample of {n_train:,} of the {table.rows:,} rows, {opening}."
     return f"{opening.capitalize()}."
 
 
 def evidence(answer: Answer) -> str:
     is_limited = len(answer.singles) < (~answer.models.is_ensemble).sum()
     best = "the best single model within your limits" if is_limited else "the best single model"
+    amount, bounds = change(*answer.gain)
     verb = "would be" if answer.verdict == "ruled_out" else "is"
     return (
-        f"With {answer.ensemble}, the {units.METRICS[answer.study.metric]} {verb} "
-        f"{change(*answer.gain)} than with {'your baseline' if answer.study.baseline else best}, "
+        f"With {answer.ensemble}, the {units.METRICS[answer.question.metric]} {verb} {amount} "
+        f"({bounds}) than with {'your baseline' if answer.question.baseline else best}, "
         f"{answer.baseline}."
     )
 
@@ -74,11 +68,11 @@ def price(answer: Answer) -> str:
 
 
 def limits(answer: Answer) -> list[str]:
-    study, breaks = answer.study, answer.models.breaks
+    question, breaks = answer.question, answer.models.breaks
     asked = {
-        "--latency": study.latency_us and f" {units.microseconds(study.latency_us)}",
-        "--max-size": study.max_bytes and f" {units.size(study.max_bytes)}",
-        "--interpretable": "" if study.interpretable else None,
+        "--latency": question.latency_us and f" {units.microseconds(question.latency_us)}",
+        "--max-size": question.max_bytes and f" {units.size(question.max_bytes)}",
+        "--interpretable": "" if question.interpretable else None,
     }
     sentences = [
         f"Ruled out by {limit}{amount}: "
@@ -101,7 +95,7 @@ def diagnosis_evidence(answer: Answer) -> str:
     return (
         f"Bagging, which removes only variance, gains {percent(probe.gain)} at {probe.n_train:,} "
         f"training rows, where the best ensemble gains {percent(answer.open_contest.gain)} at "
-        f"{answer.study.n_train:,}."
+        f"{answer.outcome.n_train:,}."
     )
 
 
@@ -137,18 +131,10 @@ def readable(answer: Answer) -> str:
     return f"{tree} has {percent(excess)} more loss than the recommended model."
 
 
-def rare_class(study: Study) -> str | None:
-    """The rarer of two classes, if it is rare enough for precision to matter."""
-    if study.task != "binary":
-        return None
-    label = min(study.classes, key=study.classes.__getitem__)
-    return label if study.classes[label] < RARE_SHARE * sum(study.classes.values()) else None
-
-
-def precision(answer: Answer) -> str:
-    if (label := rare_class(answer.study)) is None:
+def precision(answer: Answer, table: TableDescription) -> str:
+    if (label := table.rare_class) is None:
         return ""
-    classes = answer.study.classes
+    classes = table.classes
     means = answer.finals.groupby("model").average_precision.mean()
     return (
         f"Only {percent(classes[label] / sum(classes.values()))} of rows are {label!r}. Average "
@@ -157,51 +143,53 @@ def precision(answer: Answer) -> str:
     )
 
 
-def columns(study: Study) -> str:
+def columns(table: TableDescription) -> str:
     dropped = [
         f"{name!r} ({column['reason'].partition(':')[0].partition(',')[0]})"
-        for name, column in study.columns.items()
+        for name, column in table.columns.items()
         if column["kind"] == "dropped"
     ]
     read = (
-        f"Read {plural(study.rows, 'row')} for a {study.task} task, and used "
-        f"{len(study.columns) - len(dropped):,} of {plural(len(study.columns), 'column')}."
+        f"Read {plural(table.rows, 'row')} for a {table.task} task, and used "
+        f"{len(table.columns) - len(dropped):,} of {plural(len(table.columns), 'column')}."
     )
     more = f" and {len(dropped) - 4:,} more" if len(dropped) > 4 else ""
     return f"{read} Left out {', '.join(dropped[:4])}{more}." if dropped else read
 
 
-def cuts(answer: Answer) -> list[str]:
-    study, unfinished = answer.study, answer.unfinished
+def cuts(answer: Answer, table: TableDescription) -> list[str]:
+    outcome, unfinished = answer.outcome, answer.unfinished
     is_late = unfinished.status.isin(["skipped", "timeout"])
     late = unfinished.model[is_late].tolist()
-    if study.n_train < study.most_train:
-        late.append(f"the training rows, from {study.most_train:,} to {study.n_train:,}")
-    if study.folds < study.most_folds:
-        late.append(f"{study.most_folds - study.folds} of the {study.most_folds} folds")
-    cut = [f"Cut to fit --budget {study.budget_seconds:g}s: {', '.join(late)}."] if late else []
+    if outcome.n_train < table.most_train:
+        late.append(f"the training rows, from {table.most_train:,} to {outcome.n_train:,}")
+    if outcome.folds < table.most_folds:
+        late.append(f"{table.most_folds - outcome.folds} of the {table.most_folds} folds")
+    budget = answer.question.budget_seconds
+    cut = [f"Cut to fit --budget {budget:g}s: {', '.join(late)}."] if late else []
     failed = unfinished[~is_late].itertuples()
     return cut + [f"Could not measure {row.model}: {row.reason}." for row in failed]
 
 
-def splits(study: Study) -> str:
-    if study.periods:
+def splits(table: TableDescription, outcome: PlanOutcome) -> str:
+    if table.periods:
         rule = "each testing one period on a model of the rows before it"
-    elif study.group is not None:
-        rule = f"with each value of {study.group!r} on one side of every split"
+    elif table.group is not None:
+        rule = f"with each value of {table.group!r} on one side of every split"
     else:
         rule = "the same for every model"
     return (
-        f"Losses are means over {study.folds} folds of up to {study.n_train:,} training rows, "
+        f"Losses are means over {outcome.folds} folds of up to {outcome.n_train:,} training rows, "
         f"{rule}. The verdict's interval allows for having picked the best of several models."
     )
 
 
-def code(answer: Answer, width: int) -> str:
+def code(answer: Answer, call: str, width: int) -> str:
     recipes = answer.details(answer.recommended, "recipe")
     if not recipes:
         return "# Your own estimator, as you passed it."
     *imports, model = recipes[0].splitlines()
     model = textwrap.fill(model, width, subsequent_indent="    ", break_on_hyphens=False)
-    data = f"data = {answer.study.call}"
-    return "\n".join(["import harness", *imports, data, model, "model.fit(data.X, data.y)"])
+    return "\n".join(
+        ["import harness", *imports, f"data = {call}", model, "model.fit(data.X, data.y)"]
+    )

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from harness.analyse.grid import CELL, Grid, geometric_mean, overtaking_size
-from harness.report.parts.units import interval, percent, plural, ratio
+from harness.report.parts.units import change, percent, plural, ratio
 from harness.results.reading import Run
 
 VERDICTS = {"helps": "ensemble wins", "no_clear_gain": "no clear gain", "hurts": "single wins"}
@@ -23,10 +23,9 @@ def dataset_answer(contests: pd.DataFrame) -> str:
         answer = f"A single model wins at {last.n_train:,} rows, the most tried, where"
     else:
         answer = f"No ensemble clearly wins at {last.n_train:,} rows, the most tried, where"
-    sign, direction = (1, "lower") if last.gain >= 0 else (-1, "higher")
-    bounds = f"95% interval {interval(*sorted((sign * last.low, sign * last.high)))}"
+    amount, bounds = change(last.gain, last.low, last.high)
     return (
-        f"{answer} the loss with {last.ensemble} is {percent(abs(last.gain))} {direction} than "
+        f"{answer} the loss with {last.ensemble} is {amount} than "
         f"with {last.single} ({'one repeat' if pd.isna(last.low) else bounds})."
     )
 

@@ -17,7 +17,7 @@ from harness.report.parts.markup import WIDTH, Figure, Listing, Panel, Table, as
 from harness.report.sentences import comparison as sentences
 from harness.report.sentences.runs import provenance
 from harness.report.views.run import RunView, Sections
-from harness.results.study import EXPLAINED, READABLE, Study
+from harness.results.study import EXPLAINED, READABLE, Study, TableDescription
 
 MODEL_KEYS = ["family", "is_ensemble", "status", "loss", "fit_seconds", "latency_p99_us"]
 TERMINAL_WARNINGS = 5
@@ -38,11 +38,15 @@ class Comparison(RunView):
 
     @cached_property
     def study(self) -> Study:
-        return Study(**self.run.info.study)
+        return Study.from_record(self.run.info.study)
+
+    @property
+    def table(self) -> TableDescription:
+        return self.study.table
 
     @cached_property
     def answer(self) -> Answer:
-        return Answer(self.run.cases, self.study)
+        return Answer(self.run.cases, self.study.question, self.study.outcome)
 
     @property
     def verdict(self) -> str:
@@ -62,17 +66,17 @@ class Comparison(RunView):
 
     @property
     def code(self) -> str:
-        return sentences.code(self.answer, WIDTH - 4)
+        return sentences.code(self.answer, self.table.call, WIDTH - 4)
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.study.leaks, *self.study.warnings, *sentences.cuts(self.answer)]
+        return [*self.table.leaks, *self.table.warnings, *sentences.cuts(self.answer, self.table)]
 
     @property
     def models(self) -> pd.DataFrame:
         answer = self.answer
         measured = answer.models.assign(status="ok", model_bytes=answer.models.model_bytes.round())
-        if sentences.rare_class(self.study) is not None:
+        if self.table.rare_class is not None:
             measured["average_precision"] = answer.finals.groupby("model").average_precision.mean()
         keys = ["model", *MODEL_KEYS, "model_bytes", "breaks", "average_precision"]
         rows = [measured.filter(keys), answer.unfinished[["model", *MODEL_KEYS[:3]]]]
@@ -80,12 +84,12 @@ class Comparison(RunView):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        study = self.study
+        question, table, outcome = self.study
         return {
-            "rows": study.rows,
-            "task": study.task,
-            "metric": study.metric,
-            "columns": study.columns,
+            "rows": table.rows,
+            "task": table.task,
+            "metric": question.metric,
+            "columns": table.columns,
             "warnings": self.warnings,
             "verdict": self.verdict,
             "gain": self.gain._asdict(),
@@ -93,7 +97,7 @@ class Comparison(RunView):
             "recommended": self.recommended,
             "baseline": self.answer.baseline,
             "ensemble": self.answer.ensemble,
-            "training_rows": study.n_train,
+            "training_rows": outcome.n_train,
             "code": self.code,
             "models": json.loads(self.models.to_json(orient="records", double_precision=15)),
         }
@@ -105,20 +109,21 @@ class Comparison(RunView):
         return str(Markup(frame + "</iframe>").format(self.html, size))
 
     def __repr__(self) -> str:
-        answer, notes = self.answer, self.study.warnings
+        answer, table = self.answer, self.table
+        notes = table.warnings
         if len(notes) > TERMINAL_WARNINGS:
             notes = [*notes[: TERMINAL_WARNINGS - 1], "The report has more warnings."]
         before = [
-            *self.study.leaks,
-            f"{sentences.headline(answer)} {sentences.evidence(answer)}",
-            sentences.precision(answer),
+            *self.table.leaks,
+            f"{sentences.headline(answer, table)} {sentences.evidence(answer)}",
+            sentences.precision(answer, table),
             sentences.price(answer),
             " ".join(sentences.limits(answer)),
             sentences.diagnosis(answer),
             sentences.outlook(answer),
             sentences.readable(answer),
-            sentences.columns(self.study),
-            *(f"Note: {note}" for note in (*notes, *sentences.cuts(answer))),
+            sentences.columns(table),
+            *(f"Note: {note}" for note in (*notes, *sentences.cuts(answer, table))),
             sentences.recommendation(answer),
         ]
         code = (f"    {line}" for line in self.code.splitlines())
@@ -126,20 +131,20 @@ class Comparison(RunView):
 
     @property
     def title(self) -> str:
-        return f"Does an ensemble help to predict {self.study.target} in {self.study.name}?"
+        return f"Does an ensemble help to predict {self.table.target} in {self.table.name}?"
 
     @property
     def source(self) -> str:
-        return provenance(self.run, f"{self.study.rows:,} rows")
+        return provenance(self.run, f"{self.table.rows:,} rows")
 
     @property
     def caveats(self) -> list[str]:
         return self.warnings
 
     def sections(self) -> Sections:
-        answer = self.answer
+        answer, table = self.answer, self.table
         sections: Sections = {
-            sentences.headline(answer): [
+            sentences.headline(answer, table): [
                 f"{sentences.evidence(answer)} {sentences.recommendation(answer)}",
                 Listing(self.code),
                 *self.periods(),
@@ -153,11 +158,11 @@ class Comparison(RunView):
             "Which columns matter": self.importances(),
             "The readable tree": [sentences.readable(answer), *self.rules()],
             "How the table was read": [
-                f"From {self.study.origin}. {sentences.columns(self.study)}",
+                f"From {self.table.origin}. {sentences.columns(table)}",
                 self.readings(),
             ],
             "How it was measured": [
-                sentences.splits(self.study),
+                sentences.splits(table, answer.outcome),
                 self.contenders(),
                 self.packages(),
             ],
@@ -170,8 +175,8 @@ class Comparison(RunView):
         allowed = gains.breaks.map(len) == 0
 
         def panel(heading: str, cost: pd.Series, title: str) -> Panel:
-            leads = allowed & unbeaten(gains.loss.where(allowed, np.inf), cost)
-            return Panel(grid_charts.cost_ranking(gains, chosen, cost, leads, title), heading)
+            on_frontier = allowed & unbeaten(gains.loss.where(allowed, np.inf), cost)
+            return Panel(grid_charts.cost_ranking(gains, chosen, cost, on_frontier, title), heading)
 
         return Figure(
             sentences.price(self.answer),
@@ -193,7 +198,7 @@ class Comparison(RunView):
         columns = {
             "Model": ("model", str),
             "Breaks": ("breaks", ", ".join),
-            units.METRICS[self.study.metric]: ("loss", units.number),
+            units.METRICS[self.study.question.metric]: ("loss", units.number),
             "Gain": ("gain", units.percent),
             "Accuracy": ("accuracy", units.percent),
             "AUC": ("auc", units.number),
@@ -204,9 +209,9 @@ class Comparison(RunView):
         }
         shown = {
             "Breaks": models.breaks.map(len).any(),
-            "Accuracy": self.study.classes,
-            "AUC": self.study.classes,
-            "Average precision": sentences.rare_class(self.study) is not None,
+            "Accuracy": self.table.classes,
+            "AUC": self.table.classes,
+            "Average precision": self.table.rare_class is not None,
         }
         columns = {header: how for header, how in columns.items() if shown.get(header, True)}
         return Table.of(models, columns, labels=1 + ("Breaks" in columns))
@@ -229,7 +234,7 @@ class Comparison(RunView):
 
     def precision(self) -> list[Any]:
         answer = self.answer
-        if sentences.rare_class(self.study) is None:
+        if self.table.rare_class is None:
             return []
         curves = {
             model: np.mean(answer.details(model, "precision"), axis=0)
@@ -241,10 +246,14 @@ class Comparison(RunView):
         guide = "To find a given share of them (recall), the share of alarms that are right."
         panel = Panel(grid_charts.precision_curve(points))
         legend = self.finalists_legend()
-        return [Figure(sentences.precision(answer), guide, [panel], points, self.source, legend)]
+        return [
+            Figure(
+                sentences.precision(answer, self.table), guide, [panel], points, self.source, legend
+            )
+        ]
 
     def periods(self) -> list[Any]:
-        if not self.study.periods:
+        if not self.table.periods:
             return []
         periods = self.answer.periods
         columns = {
@@ -253,7 +262,7 @@ class Comparison(RunView):
             self.answer.ensemble: ("ensemble", units.number),
             "Gain": ("gain", units.percent),
         }
-        named = periods.assign(period=[self.study.periods[fold] for fold in periods.index])
+        named = periods.assign(period=[self.table.periods[fold] for fold in periods.index])
         ahead = f"{(periods.gain > 0).sum()} of {len(periods)}"
         return [f"The ensemble has less loss in {ahead} periods.", Table.of(named, columns)]
 
@@ -269,12 +278,12 @@ class Comparison(RunView):
 
     def rules(self) -> list[Any]:
         listings = [*map(Listing, self.answer.details(READABLE, "rules"))]
-        classes = ", ".join(map(repr, sorted(self.study.classes)))
+        classes = ", ".join(map(repr, sorted(self.table.classes)))
         guide = f"Weights count the training rows of {classes}."
         return [guide, *listings] if listings and classes else listings
 
     def readings(self) -> Table:
-        rows = [(name, *column.values()) for name, column in self.study.columns.items()]
+        rows = [(name, *column.values()) for name, column in self.table.columns.items()]
         return Table(("Column", "Kind", "Reason"), rows, labels=3)
 
     def contenders(self) -> Table:

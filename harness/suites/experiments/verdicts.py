@@ -20,7 +20,7 @@ from harness.measure.worker import THREAD_VARIABLES
 from harness.models.contenders import CONTENDERS
 from harness.models.metrics import metric_for
 from harness.results.layout import COLUMNS, Row
-from harness.results.study import Study
+from harness.results.study import PlanOutcome, Question
 from harness.suites.experiments import experiment
 
 # Fewer than `compare` tries, which leaves the time for many runs.
@@ -94,7 +94,7 @@ def verdict_on(scenario: Scenario, seed: int) -> str:
     ]
     results = [case.describe() | case.run()[0] for case in cases]
     table = pd.DataFrame(results, columns=list(COLUMNS)).assign(status="ok")
-    return Answer(table, Study(n_train, len(splits))).verdict
+    return Answer(table, Question(metric), PlanOutcome(n_train, len(splits))).verdict
 
 
 @experiment(seconds=120)

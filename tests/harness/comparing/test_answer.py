@@ -18,7 +18,7 @@ from harness.measure.fold import Fold
 from harness.models.metrics import BY_TASK, loss_and_influence
 from harness.report.sentences import comparison as sentences
 from harness.results.layout import COLUMNS
-from harness.results.study import EXTRA_COLUMNS, Study
+from harness.results.study import EXTRA_COLUMNS, PlanOutcome, Question, TableDescription
 from harness.suites.experiments.verdicts import SCENARIOS, verdict_on
 from tests.harness.made_up import case
 
@@ -33,7 +33,7 @@ def answer(losses, **question):
         for model, loss in zip(LATENCIES, losses, strict=False)
         for fold in range(5)
     ]
-    return Answer(pd.DataFrame(cases), Study(100, 5, **question))
+    return Answer(pd.DataFrame(cases), Question("rmse", **question), PlanOutcome(100, 5))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_the_diagnosis_is_what_bagging_closes_of_the_gap(forest, bagged, diagnos
 def test_one_perfect_fold_does_not_make_a_model_the_best():
     cases = answer((1, 2, 0.5, 0.7)).cases
     cases.loc[(cases.model == "pruned tree") & (cases["repeat"] == 0), "loss"] = 0
-    found = Answer(cases, Study(100, 5))
+    found = Answer(cases, Question("rmse"), PlanOutcome(100, 5))
     assert found.baseline == "linear"
     assert found.models.loss["pruned tree"] == pytest.approx(1.6, rel=0.02)
 
@@ -140,34 +140,38 @@ def planned(monkeypatch, rows, seconds, workers=1):
         tqdm(total=seconds, disable=True, bar_format=""),
     )
     data = Dataset(np.zeros((rows, 1)), np.zeros(rows), tuple("abcdefghij"))
-    question = Study(
-        0, 0, rows=rows, most_train=rows * 4 // 5, most_folds=5, budget_seconds=seconds
-    )
-    study = Plan(data, spending, None).carry_out(question)
+    question = Question("rmse", budget_seconds=seconds)
+    outcome = Plan(data, spending, None).carry_out(question)
     assert clock.now <= 1.2 * seconds
-    return Answer(spending.cases, study)
+    return Answer(spending.cases, question, outcome)
+
+
+def table_of(rows):
+    blank = TableDescription(**dict.fromkeys(TableDescription._fields))
+    return blank._replace(rows=rows, most_train=rows * 4 // 5, most_folds=5)
 
 
 def test_with_time_to_spare_nothing_is_cut(monkeypatch):
     found = planned(monkeypatch, 1_000, 60)
     assert set(found.models.index) == {*ESSENTIAL, *OPTIONAL}
     assert found.curve.contests.n_train.tolist() == [100, 200, 400, 800]
-    assert (found.probe.n_train, sentences.cuts(found)) == (800, [])
+    assert (found.probe.n_train, sentences.cuts(found, table_of(1_000))) == (800, [])
 
 
 def test_contenders_are_cut_before_rows(monkeypatch):
     found = planned(monkeypatch, 300_000, 60)
-    assert (found.study.n_train, set(found.models.index)) == (240_000, set(ESSENTIAL))
-    assert "pruned tree, random forest" in sentences.cuts(found)[0]
+    assert (found.outcome.n_train, set(found.models.index)) == (240_000, set(ESSENTIAL))
+    assert "pruned tree, random forest" in sentences.cuts(found, table_of(300_000))[0]
     assert found.diagnosis == "bias"
 
 
 def test_more_workers_fit_more_contenders_into_the_budget(monkeypatch):
     found = planned(monkeypatch, 300_000, 60, workers=5)
-    assert (found.study.n_train, found.study.folds) == (240_000, 5)
+    assert (found.outcome.n_train, found.outcome.folds) == (240_000, 5)
     assert set(found.models.index) > set(ESSENTIAL)
 
 
 def test_a_verdict_from_a_subsample_says_so_first(monkeypatch):
     found = planned(monkeypatch, 300_000, 10)
-    assert sentences.headline(found).startswith("On a subsample of 30,000 of the 300,000 rows")
+    headline = sentences.headline(found, table_of(300_000))
+    assert headline.startswith("On a subsample of 30,000 of the 300,000 rows")
