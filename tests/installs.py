@@ -41,6 +41,12 @@ def read(path):
         return list(csv.DictReader(file))
 
 
+def check_no_site(python, folder):
+    """The commands then show that they need neither the site's generator nor its packages."""
+    found = "from importlib.util import find_spec as find; print(find('harness.site'))"
+    assert run(python, "-c", found, cwd=folder).strip() == "None"
+
+
 def check_bench(command, folder):
     run(command, "bench", "--only", "tecator/*/100", "--out", "bench run", cwd=folder)
     assert {row["status"] for row in read(folder / "bench run/results.csv")} == {"ok"}
@@ -72,6 +78,7 @@ def main():
         scripts = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
         wanted = [package(options.source, folder), *(lowest_versions() if options.lowest else [])]
         run(scripts / "python", "-m", "pip", "install", "--quiet", *wanted, cwd=folder)
+        check_no_site(scripts / "python", folder)
         check_bench(scripts / "ensembles", folder)
         check_compare_and_predict(scripts / "ensembles", folder)
     print(f"The {options.source} install runs bench, compare and predict.")

@@ -1,43 +1,32 @@
 """A function that answers one question with a small table of its own."""
 
-import ast
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from harness.measure.job import Skipped
-from harness.measure.provenance import HARNESS, Needs, digest_files
+from harness.measure.provenance import HARNESS, Needs, digest_files, files_in
 from harness.results.layout import BOOKKEEPING, ORIGIN, Row, experiment_table
 
 ExperimentFunction = Callable[[int], pd.DataFrame | Iterable[Row]]
 
-
-@cache
-def imported_files(path: Path) -> list[Path]:
-    """The harness's files that this one names in a `from … import`, the only form it uses."""
-    names = [
-        name
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("harness.")
-        for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
-    ]
-    stems = [HARNESS.parent.joinpath(*name.split(".")) for name in names]
-    files = (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py"))
-    return [file for file in files if file.is_file()]
+# What an experiment may use besides the measuring code, which every job's identity covers.
+SHARED_CODE = ("analyse", "intake", "results", "serving", "suites/experiments/common")
 
 
 def source_files(function: Callable) -> set[Path]:
-    """The function's own file, and the harness's files that it imports, however indirectly."""
-    found: set[Path] = set()
-    new = {Path(inspect.getfile(inspect.unwrap(function)))}
-    while new:
-        found |= new
-        new = {file for path in new for file in imported_files(path)} - found
-    return found
+    """Its own file and what experiments share, so that an edit to one outdates no other."""
+    return {Path(inspect.getfile(function)), *files_in(HARNESS / name for name in SHARED_CODE)}
+
+
+def mean_of_repeats(rows: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:
+    """Merge the rows that differ only in these columns, and add the first one's standard error."""
+    groups = rows.groupby(list(rows.columns.drop(list(measures))), sort=False, dropna=False)
+    spread = {f"{measures[0]}_se": groups[measures[0]].sem(), "repeats": groups.size()}
+    return groups.mean().assign(**spread).reset_index()
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +35,7 @@ class Experiment:
     expected_seconds: float
     threads: int
     needs: Needs = field(default_factory=Needs)
+    means: Sequence[str] = ()  # The columns to average over repeats.
 
     def __repr__(self) -> str:
         code = digest_files(source_files(self.function))
@@ -68,6 +58,8 @@ class Experiment:
         table = pd.DataFrame(self.function(self.threads))
         if table.empty:
             raise ValueError("the experiment gave no rows")
+        if self.means:
+            table = mean_of_repeats(table, self.means)
         if taken := sorted(set(table) & {*BOOKKEEPING, *ORIGIN}):
             raise ValueError(f"the runner needs the column names {taken} for itself")
         return table.to_dict("records")

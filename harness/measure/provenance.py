@@ -21,6 +21,7 @@ from harness.results.layout import RunInfo, machine_name
 HARNESS = Path(__file__).parents[1]
 # All that can change a case's measurement, which leaves out the analysis and the charts.
 MEASURING_CODE = ("data", "measure", "models", "suites/races")
+SITE = HARNESS / "site"  # Only a clone has it.
 PACKAGES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 
 
@@ -33,13 +34,16 @@ def digest_files(paths: Iterable[Path]) -> str:
     return digest("".join(sorted(hashes)))
 
 
+def files_in(folders: Iterable[Path]) -> set[Path]:
+    return {path for top in folders for glob in ("*.py", "*.parquet") for path in top.rglob(glob)}
+
+
 def code_digest(parts: Iterable[str]) -> str:
-    """Of the library, and of these folders of the harness."""
+    """Of the library, and of what a wheel has of these folders of the harness."""
     library = util.find_spec("ensembles")
     assert library and library.origin  # noqa: PT018
     folders = [Path(library.origin).parent, *(HARNESS / name for name in parts)]
-    patterns = ("*.py", "*.parquet")
-    return digest_files(path for top in folders for glob in patterns for path in top.rglob(glob))
+    return digest_files(files_in(folders) - files_in([SITE]))
 
 
 def installed_version(package: str) -> str | None:

@@ -9,13 +9,15 @@ from markupsafe import Markup
 from harness.claims import CLAIMS, Finding
 from harness.claims.claim import GRID
 from harness.errors import InputError
-from harness.report.parts.markup import render
+from harness.report.parts.markup import templates
 from harness.report.sentences.runs import provenance
 from harness.report.views.grid import GridView
 from harness.report.views.races import RaceView
 from harness.report.views.untuned import UntunedView
 from harness.results.layout import CASES, INFO
 from harness.results.reading import Run
+
+CLAIM_BOX = templates.from_string(Path(__file__).with_name("claim.html").read_text("utf-8"))
 
 
 class Evidence:
@@ -106,4 +108,4 @@ class Evidence:
             verdicts = " or ".join(f"“{verdict}”" for verdict in assumed)
             statement = f"The verdict on “{claim.statement}” is {verdicts}."
             self.check(finding.verdict in assumed, statement)
-        return render("claim.html", claim=claim, finding=finding)
+        return Markup(CLAIM_BOX.render(claim=claim, finding=finding))

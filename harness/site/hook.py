@@ -19,7 +19,7 @@ from harness.analyse.comparisons import tally
 from harness.data import GENERATORS, TABLES
 from harness.errors import InputError
 from harness.report.parts import units
-from harness.report.parts.markup import CHART_MARK, Table, chart_script, figure_styles, templates
+from harness.report.parts.markup import Table, chart_script, figure_styles, templates
 from harness.report.views.comparison import Comparison
 from harness.results.layout import CASES, INFO
 from harness.results.reading import Run
@@ -28,6 +28,7 @@ from harness.site.evidence import Evidence
 from harness.site.maths import with_maths
 
 SCRIPT, STYLES = "assets/charts.js", "assets/figures.css"
+CHART_MARK = 'class="chart"'
 EXAMPLE = "example/report.html"
 DISAGREEMENT = Markup(
     '<p class="caveat">Your results disagree with this page, which says: {}</p>\n\n'

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness.suites.experiments.holdout import holdouts
+from harness.suites.experiments.common.holdout import holdouts
 from tests.benchmarks.families import FAMILIES, build
 
 MARGIN = 1.08  # Room for a change that only draws other random numbers.

@@ -19,7 +19,6 @@ from harness.results.layout import REPORT_MARK
 
 WIDTH = 100  # Of a terminal.
 ASSETS = Path(__file__).with_name("assets")
-CHART_MARK = 'class="chart"'
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),

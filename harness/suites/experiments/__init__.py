@@ -9,30 +9,30 @@ Write it in any module of this package:
 
 It yields rows or returns a data frame, and should give `threads` to its models as `n_jobs`. The
 full suite runs it in the worker and stores `experiments/omitted_share.csv`. That table is kept
-until the library, the measuring code, the function's module or a harness module that it imports,
-however indirectly, changes. `--only experiments/omitted_share` runs it alone, and
-`Run.experiment("omitted_share")` reads it back.
+until the library, the measuring code, the function's module or a folder in `SHARED_CODE` changes.
+`--only experiments/omitted_share` runs it alone, and `Run.experiment("omitted_share")` reads it.
 """
 
 import importlib
 import pkgutil
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from harness.measure.experiment import Experiment, ExperimentFunction
 
-Function = TypeVar("Function", bound=ExperimentFunction)
-
-_registered: dict[str, tuple[ExperimentFunction, float]] = {}
+_registered: dict[str, Callable[[int], Experiment]] = {}
 
 
-def experiment(*, seconds: float) -> Callable[[Function], Function]:
-    """Add a function to the full suite, under its name. `seconds` is a guess at its duration."""
+def experiment(*, seconds: float, means: Sequence[str] = ()) -> Callable:
+    """Add a function to the full suite, under its name. `seconds` is a guess at its duration.
 
-    def register(function: Function) -> Function:
+    Rows that differ only in the columns `means` are repeats, and are averaged.
+    """
+
+    def register(function: ExperimentFunction) -> ExperimentFunction:
         if function.__name__ in _registered:
             raise ValueError(f"two experiments are named {function.__name__}")
-        _registered[function.__name__] = (function, seconds)
+        _registered[function.__name__] = partial(Experiment, function, seconds, means=means)
         return function
 
     return register
@@ -41,4 +41,4 @@ def experiment(*, seconds: float) -> Callable[[Function], Function]:
 def all_experiments(threads: int) -> list[Experiment]:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
-    return [Experiment(function, seconds, threads) for function, seconds in _registered.values()]
+    return [build(threads) for build in _registered.values()]

@@ -10,7 +10,7 @@ import ensembles
 from harness.data import GENERATORS, Generator
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import PANEL, Holdout, averaged, holdouts
+from harness.suites.experiments.common.holdout import PANEL, Holdout, holdouts
 
 FIXED_POINTS = 300
 DOMINANT = Generator(
@@ -97,8 +97,7 @@ def committees(case: Holdout) -> dict[str, dict[str, Any]]:
     return {"alike": alike, "mixed": mixed}
 
 
-@experiment(seconds=5)
-@averaged("loss")
+@experiment(seconds=5, means=["loss"])
 def committee(threads: int) -> Iterator[Row]:
     for case in holdouts(PANEL, [1_000], 5, threads):
         for name, members in committees(case).items():
@@ -141,8 +140,7 @@ def decomposition(threads: int) -> Iterator[Row]:
             )
 
 
-@experiment(seconds=2)
-@averaged("loss", "training_loss", "leaves")
+@experiment(seconds=2, means=["loss", "training_loss", "leaves"])
 def tree_depth(threads: int) -> Iterator[Row]:
     for case in holdouts(("magic", "concrete", "noisy_xor"), [1_000], 10, threads):
         for depth in (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20):

@@ -17,7 +17,7 @@ from harness.models.linear import Encoded
 from harness.models.scores import score
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import Holdout, averaged, holdouts
+from harness.suites.experiments.common.holdout import Holdout, holdouts
 
 COIN_FLIPS = Generator("coin_flips", "A fair coin", lambda X: np.full(len(X), 0.5))
 
@@ -81,8 +81,7 @@ def oob_cases(threads: int) -> Iterator[Holdout]:
                 yield replace(case, train=halves, dataset="balanced_coin_flips")
 
 
-@experiment(seconds=15)
-@averaged("oob_error", "test_error")
+@experiment(seconds=15, means=["oob_error", "test_error"])
 def out_of_bag(threads: int) -> Iterator[Row]:
     """One change at a time from 100 trees on rows without copies."""
     for case in oob_cases(threads):

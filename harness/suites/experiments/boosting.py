@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.metrics import balanced_accuracy_score
 
 import ensembles
@@ -13,7 +12,7 @@ from harness.data import Generator
 from harness.models.scores import mean_auc
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import Holdout, at_steps, averaged, holdouts, steps_to
+from harness.suites.experiments.common.holdout import Holdout, at_steps, holdouts, steps_to
 
 TWO_CLASSES = ("breast_cancer", "spambase", "magic")
 FLIPPED_SHARES = (0.0, 0.1, 0.2, 0.3)
@@ -55,12 +54,6 @@ def exponential_loss(threads: int) -> Iterator[Row]:
             )
 
 
-def with_flipped_labels(case: Holdout, share: float) -> tuple[Holdout, NDArray]:
-    """The case with that share of its training labels wrong, and which they are."""
-    is_flipped = case.random.permutation(len(case.train)) < share * len(case.train)
-    return replace(case, train=replace(case.train, y=case.train.y ^ is_flipped)), is_flipped
-
-
 def boosters(case: Holdout, target_error: float = 0.01) -> dict[str, Any]:
     tree = case.trees("DecisionTree", max_depth=3)
     shared = {"n_estimators": ROUNDS}
@@ -82,23 +75,21 @@ def controls(case: Holdout) -> dict[str, Any]:
     }
 
 
-@experiment(seconds=20)
-@averaged("error")
+@experiment(seconds=20, means=["error"])
 def label_noise(threads: int) -> Iterator[Row]:
     """BrownBoost is told how many rows to give up: the flipped share, and a tenth more."""
     for clean in holdouts(TWO_CLASSES, [1_000], 3, threads):
         for share in FLIPPED_SHARES:
-            case, _ = with_flipped_labels(clean, share)
+            case, _ = clean.with_flipped_labels(share)
             for name, model in (boosters(case, target_error=share + 0.1) | controls(case)).items():
                 yield case.row(flipped=share, model=name, error=case.error(case.fit(model)))
 
 
-@experiment(seconds=3)
-@averaged("flipped_weight")
+@experiment(seconds=3, means=["flipped_weight"])
 def flipped_weight(threads: int) -> Iterator[Row]:
     for clean in holdouts(TWO_CLASSES, [1_000], 4, threads):
         for share in FLIPPED_SHARES[1:]:
-            case, is_flipped = with_flipped_labels(clean, share)
+            case, is_flipped = clean.with_flipped_labels(share)
             stages = case.fit(boosters(case)["AdaBoost"]).staged_sample_weights(
                 case.train.X, case.train.y
             )
@@ -110,8 +101,7 @@ def flipped_weight(threads: int) -> Iterator[Row]:
                 )
 
 
-@experiment(seconds=5)
-@averaged("balanced_error", "auc")
+@experiment(seconds=5, means=["balanced_error", "auc"])
 def rare_class(threads: int) -> Iterator[Row]:
     """Class 1 is cut to one training row in thirty. Neither score depends on that share."""
     for whole in holdouts(("spambase", "magic"), [2_000], 4, threads):
@@ -136,8 +126,7 @@ def interaction(order: int) -> Generator:
     )
 
 
-@experiment(seconds=4)
-@averaged("loss")
+@experiment(seconds=4, means=["loss"])
 def interaction_depth(threads: int) -> Iterator[Row]:
     for order in (1, 2, 3, 4):
         for case in holdouts([interaction(order)], [3_000], 4, threads):
@@ -148,8 +137,7 @@ def interaction_depth(threads: int) -> Iterator[Row]:
                 yield case.row(order=order, depth=depth, loss=case.loss(case.fit(model)))
 
 
-@experiment(seconds=10)
-@averaged("loss", "training_loss")
+@experiment(seconds=10, means=["loss", "training_loss"])
 def learning_rate(threads: int) -> Iterator[Row]:
     rounds = 2_000
     for case in holdouts(("friedman1", "concrete", "magic"), [1_000], 3, threads):

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold, RepeatedKFold
 from harness.data import TABLES, Dataset
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import Holdout, averaged
+from harness.suites.experiments.common.holdout import Holdout
 
 BAGGING_MODELS = ("pruned tree", "bagging")
 BAGGING_PERCENT = {"breast_cancer": (5.9, 3.7), "ionosphere": (11.2, 7.9), "glass": (30.4, 23.6)}
@@ -71,8 +71,7 @@ def pruned_tree(case: Holdout) -> Any:
     return case.fit(tree.set_params(ccp_alpha=best))
 
 
-@experiment(seconds=15)
-@averaged("error")
+@experiment(seconds=15, means=["error"])
 def breiman_bagging(threads: int) -> Iterator[Row]:
     """Breiman pruned each bagged tree against the original rows. Ours are left whole."""
     for name, published in BAGGING_PERCENT.items():
@@ -101,8 +100,7 @@ def forest_errors(case: Holdout) -> tuple[float, ...]:
     return case.error(boosted), case.error(selected), case.error(single), one_tree(case, selected)
 
 
-@experiment(seconds=60)
-@averaged("error")
+@experiment(seconds=60, means=["error"])
 def breiman_forests(threads: int) -> Iterator[Row]:
     """One tree's error depends on which forest is selected, and on `vowel` that is a toss-up.
 

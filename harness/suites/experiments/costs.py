@@ -15,7 +15,7 @@ from harness.models.linear import Encoded
 from harness.models.tuning import Tuned
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import Holdout, averaged, holdouts
+from harness.suites.experiments.common.holdout import Holdout, holdouts
 
 LEAST_CALLS, MOST_CALLS = 100, 2_000
 
@@ -66,8 +66,7 @@ def purchases(case: Holdout) -> Iterator[tuple[str, int, Any]]:
         )
 
 
-@experiment(seconds=25)
-@averaged("loss", "cpu_seconds")
+@experiment(seconds=25, means=["loss", "cpu_seconds"])
 def compute(threads: int) -> Iterator[Row]:
     """On one thread, so that no CPU time goes on waiting for another."""
     for case in holdouts(
@@ -93,8 +92,7 @@ def networks(case: Holdout) -> dict[str, Any]:
     }
 
 
-@experiment(seconds=70)
-@averaged("loss", "cpu_seconds")
+@experiment(seconds=70, means=["loss", "cpu_seconds"])
 def neural_network_duel(threads: int) -> Iterator[Row]:
     """The untuned network is the one whose budget is near the trees', as `cpu_seconds` shows."""
     tables = ("magic", "spambase", "flights_delay", "satimage", "letter", "diamonds", "friedman1")

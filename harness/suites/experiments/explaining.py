@@ -9,7 +9,7 @@ from sklearn.metrics import mean_pinball_loss
 import ensembles
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import Holdout, averaged, holdouts
+from harness.suites.experiments.common.holdout import Holdout, holdouts
 
 LEVELS = (0.05, 0.5, 0.95)
 
@@ -69,8 +69,7 @@ def quantiles_by_model(case: Holdout) -> Iterator[tuple[str, np.ndarray]]:
         yield f"scikit-learn's {name}", np.column_stack(each)
 
 
-@experiment(seconds=50)
-@averaged("pinball", "coverage")
+@experiment(seconds=50, means=["pinball", "coverage"])
 def intervals(threads: int) -> Iterator[Row]:
     for name, repeats in (("tecator", 5), ("concrete", 5), ("diamonds", 2)):
         for case in holdouts([name], [10_000], repeats, threads):

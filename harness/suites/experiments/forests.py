@@ -10,7 +10,7 @@ from sklearn.inspection import permutation_importance
 from harness.data import GENERATORS, Generator
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import PANEL, Holdout, at_steps, averaged, holdouts
+from harness.suites.experiments.common.holdout import PANEL, Holdout, at_steps, holdouts
 
 FEATURE_RULES = {"one": 1, "square root": "sqrt", "third": 1 / 3, "two thirds": 2 / 3, "all": 1.0}
 NOISE_LEVELS = (1, 5, 15)  # Friedman's function itself has a standard deviation of about 5.
@@ -28,8 +28,7 @@ def with_noise_columns(case: Holdout, count: int) -> Holdout:
     return case.with_columns(train, test)
 
 
-@experiment(seconds=20)
-@averaged("loss")
+@experiment(seconds=20, means=["loss"])
 def feature_sampling(threads: int) -> Iterator[Row]:
     for plain in holdouts((*PANEL, "sonar", "vehicle"), [1_000], 4, threads):
         customary = "square root" if plain.train.classes else "third"
@@ -45,8 +44,7 @@ def feature_sampling(threads: int) -> Iterator[Row]:
                 )
 
 
-@experiment(seconds=12)
-@averaged("loss")
+@experiment(seconds=12, means=["loss"])
 def randomisation(threads: int) -> Iterator[Row]:
     for case in holdouts((*PANEL, "sonar", "vehicle"), [1_000], 5, threads):
         columns = case.contender("random forest").max_features
@@ -67,8 +65,7 @@ def noisy_cases(threads: int) -> Iterator[tuple[int, Holdout]]:
             yield noise, case
 
 
-@experiment(seconds=8)
-@averaged("loss")
+@experiment(seconds=8, means=["loss"])
 def more_trees(threads: int) -> Iterator[Row]:
     most = 1_000
     for noise, case in noisy_cases(threads):
@@ -83,8 +80,7 @@ def more_trees(threads: int) -> Iterator[Row]:
                 yield case.row(noise=noise, model=name, trees=trees, loss=case.loss_of(predictions))
 
 
-@experiment(seconds=2)
-@averaged("loss", "truth_loss")
+@experiment(seconds=2, means=["loss", "truth_loss"])
 def leaf_size(threads: int) -> Iterator[Row]:
     """`truth_loss` leaves out the noise in the test rows, which swamps what a model can change."""
     for noise, case in noisy_cases(threads):
@@ -98,8 +94,7 @@ def leaf_size(threads: int) -> Iterator[Row]:
             )
 
 
-@experiment(seconds=3)
-@averaged("impurity", "permutation")
+@experiment(seconds=3, means=["impurity", "permutation"])
 def importance_bias(threads: int) -> Iterator[Row]:
     """Only the first column matters. The others are noise with ever more distinct values."""
     values = np.array([2, 2, 4, 10, 100, 10_000])

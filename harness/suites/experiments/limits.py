@@ -9,14 +9,12 @@ import numpy as np
 from harness.models.contenders import CONTENDERS
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.boosting import with_flipped_labels
-from harness.suites.experiments.holdout import Holdout, averaged, holdouts
+from harness.suites.experiments.common.holdout import Holdout, holdouts
 
 CLASS_TABLES = ("breast_cancer", "german_credit_numeric", "magic", "spambase", "satimage", "letter")
 
 
-@experiment(seconds=8)
-@averaged("error", "loss", "leaves", "fidelity")
+@experiment(seconds=8, means=["error", "loss", "leaves", "fidelity"])
 def readability(threads: int) -> Iterator[Row]:
     """`fidelity` is how often a tree of that size, taught the forest's answers, repeats them."""
     for case in holdouts(CLASS_TABLES, [5_000], 4, threads):
@@ -45,8 +43,7 @@ def readability(threads: int) -> Iterator[Row]:
             }
 
 
-@experiment(seconds=3)
-@averaged("disagreement")
+@experiment(seconds=3, means=["disagreement"])
 def tree_disagreement(threads: int) -> Iterator[Row]:
     """The share of test rows on which two trees from different bootstrap samples differ."""
     for case in holdouts(
@@ -84,14 +81,13 @@ def with_leak(case: Holdout) -> Holdout:
 
 FAULTS: dict[str, Callable[[Holdout], Holdout]] = {
     "none": lambda case: case,
-    "wrong labels": lambda case: with_flipped_labels(case, 0.2)[0],
+    "wrong labels": lambda case: case.with_flipped_labels(0.2)[0],
     "missing values": with_gaps,
     "leak": with_leak,
 }
 
 
-@experiment(seconds=12)
-@averaged("loss", "error")
+@experiment(seconds=12, means=["loss", "error"])
 def dirty_data(threads: int) -> Iterator[Row]:
     for clean in holdouts(CLASS_TABLES[:4], [2_000], 4, threads):
         for fault, spoil in FAULTS.items():

@@ -12,7 +12,7 @@ import ensembles
 from harness.data import Dataset
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import Holdout
+from harness.suites.experiments.common.holdout import Holdout
 
 STEPS = (1, 2, 3, 5, 10, 30, 100, 300)
 PIXELS = 36

@@ -18,7 +18,7 @@ import ensembles
 from harness.data import Dataset
 from harness.results.layout import Row
 from harness.suites.experiments import experiment
-from harness.suites.experiments.holdout import PANEL, Holdout, averaged, holdouts
+from harness.suites.experiments.common.holdout import PANEL, Holdout, holdouts
 
 MEMBERS = ("linear", "random forest", "gradient boosting")
 PLAYBOOK = (
@@ -68,8 +68,7 @@ def non_negative_weights(level: Holdout, dropped: Sequence[int] = ()) -> NDArray
     return nnls(columns, level.train.y)[0]
 
 
-@experiment(seconds=10)
-@averaged("loss", "weight")
+@experiment(seconds=10, means=["loss", "weight"])
 def stacking_leak(threads: int) -> Iterator[Row]:
     """`weight` is a member's in the in-sample stack. The full tree is the one that memorises."""
     for case in holdouts(PANEL, [1_000], 3, threads):
@@ -89,8 +88,7 @@ def stacking_leak(threads: int) -> Iterator[Row]:
                 yield row | {"model": name, "loss": blend_loss(level, non_negative_weights(level))}
 
 
-@experiment(seconds=35)
-@averaged("loss")
+@experiment(seconds=35, means=["loss"])
 def combiners(threads: int) -> Iterator[Row]:
     for case in holdouts(PANEL, (100, 500, 2_000), 3, threads):
         level = second_level(case, [case.contender(name) for name in MEMBERS])
@@ -106,8 +104,7 @@ def combiners(threads: int) -> Iterator[Row]:
             yield case.row(combiner=name, loss=level.loss(level.fit(level.contender(contender))))
 
 
-@experiment(seconds=12)
-@averaged("weight", "loss_rise")
+@experiment(seconds=12, means=["weight", "loss_rise"])
 def combiner_weights(threads: int) -> Iterator[Row]:
     """`loss_rise` is the cost of dropping a member. The twin is boosting with another seed."""
     names = (*MEMBERS, "boosting's twin")
@@ -126,8 +123,7 @@ def combiner_weights(threads: int) -> Iterator[Row]:
                 )
 
 
-@experiment(seconds=5)
-@averaged("error", "weight")
+@experiment(seconds=5, means=["error", "weight"])
 def worked_stack(threads: int) -> Iterator[Row]:
     """`weight` is the combiner's coefficient: on the SVM's margin, or on a probability."""
     for case in holdouts(("magic", "spambase", "ionosphere"), [1_000], 5, threads):
@@ -142,8 +138,7 @@ def worked_stack(threads: int) -> Iterator[Row]:
         yield case.row(model="stack", error=case.error(stack))
 
 
-@experiment(seconds=15)
-@averaged("loss", "cpu_seconds")
+@experiment(seconds=15, means=["loss", "cpu_seconds"])
 def playbook(threads: int) -> Iterator[Row]:
     for case in holdouts(PANEL, [2_000], 3, threads):
         for step, name in enumerate(PLAYBOOK):

@@ -1,17 +1,22 @@
 import os
+import shutil
 from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
 
+import grimp
 import pytest
 
 from harness.errors import InputError
 from harness.measure.experiment import Experiment, source_files
-from harness.measure.provenance import HARNESS, Needs
+from harness.measure.provenance import HARNESS, MEASURING_CODE, Needs, files_in, installation
 from harness.measure.runner import run_jobs
 from harness.measure.worker import Worker
 from harness.measure.workers import LocalWorker
 from harness.results.reading import Run
 from harness.results.store import open_store
-from harness.suites.experiments import all_experiments
+from harness.suites.catalogue import speed
+from harness.suites.experiments import all_experiments, forests, verdicts
 from tests.harness.made_up import Task, broken, info, keys_of, squares
 
 
@@ -70,12 +75,19 @@ def test_an_experiment_that_lacked_a_peer_runs_once_it_is_installed(tmp_path):
 
 
 def test_an_experiment_depends_on_the_modules_that_it_reaches_and_on_no_other_experiment():
-    by_label = {experiment.label: experiment for experiment in all_experiments(threads=1)}
+    graph = grimp.build_graph("harness", cache_dir=None)
+    functions = [each.function for each in (*all_experiments(1), *speed(1).experiments)]
+    measuring = files_in(HARNESS / name for name in MEASURING_CODE)
+    inert = {"harness.errors", "harness.suites.experiments"}  # An exception, and the register.
+    for function in functions:
+        reached = {function.__module__, *graph.find_upstream_modules(function.__module__)} - inert
+        files = {Path(find_spec(name).origin) for name in reached}
+        assert files <= source_files(function) | measuring, function
+    assert Path(verdicts.__file__) not in source_files(forests.leaf_size) | measuring
 
-    def files(name):
-        paths = source_files(by_label[f"experiments/{name}"].function)
-        return {path.relative_to(HARNESS).as_posix() for path in paths}
 
-    assert {"suites/experiments/verdicts.py", "analyse/paired.py"} <= files("verdict_error_rates")
-    assert "suites/experiments/forests.py" in files("leaf_size")
-    assert "suites/experiments/verdicts.py" not in files("leaf_size")
+def test_a_clone_and_a_wheel_count_as_the_same_code(tmp_path, monkeypatch):
+    in_clone = installation()
+    wheel = shutil.copytree(HARNESS, tmp_path / "harness", ignore=shutil.ignore_patterns("site"))
+    monkeypatch.setattr("harness.measure.provenance.HARNESS", wheel)
+    assert installation() == in_clone

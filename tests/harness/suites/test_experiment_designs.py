@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from harness.measure.experiment import Experiment
 from harness.suites.experiments import (
     averaging,
     boosting,
@@ -13,7 +14,7 @@ from harness.suites.experiments import (
     pictures,
     stacking,
 )
-from harness.suites.experiments.holdout import at_steps, averaged, holdouts
+from harness.suites.experiments.common.holdout import at_steps, holdouts
 
 
 def table(experiment):
@@ -27,7 +28,7 @@ def case():
 
 def test_averaging_merges_repeats_and_keeps_rows_with_gaps():
     rows = [{"model": "a", "loss": 1}, {"model": "a", "loss": 3}, {"model": None, "loss": 5}]
-    means = averaged("loss")(lambda threads: rows)(1)
+    means = pd.DataFrame(Experiment(lambda threads: rows, 1, 1, means=["loss"]).run())
     assert means[["loss", "repeats"]].to_numpy().tolist() == [[2, 2], [5, 1]]
     assert means.loss_se[0] == pytest.approx(1)
 
@@ -50,7 +51,7 @@ def test_correlation_is_recovered_from_members_with_a_known_one():
 
 
 def test_flipping_changes_that_share_of_training_labels_only(case):
-    noisy, is_flipped = boosting.with_flipped_labels(case, 0.2)
+    noisy, is_flipped = case.with_flipped_labels(0.2)
     assert np.array_equal(noisy.train.y != case.train.y, is_flipped)
     assert is_flipped.sum() == 60
     assert noisy.test is case.test

@@ -1,18 +1,15 @@
-"""What the experiments share: splits to try models on, and the mean over their repeats."""
+"""The splits that experiments try models on."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import wraps
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numba.core.event import install_recorder
 from numpy.typing import NDArray
 
 from harness.data import SOURCES, Dataset, Generator, Table, nested_split
 from harness.measure.costs import measure_fit
-from harness.measure.experiment import ExperimentFunction
 from harness.models.contenders import CONTENDERS
 from harness.models.scores import for_all_classes, squared_errors
 from harness.models.trial import Setup, public_predictor
@@ -41,6 +38,11 @@ class Holdout(Setup):
 
     def with_columns(self, train: NDArray, test: NDArray) -> Self:
         return replace(self, train=replace(self.train, X=train), test=replace(self.test, X=test))
+
+    def with_flipped_labels(self, share: float) -> tuple[Self, NDArray]:
+        """With that share of its training labels wrong, and which they are."""
+        is_flipped = self.random.permutation(len(self.train)) < share * len(self.train)
+        return replace(self, train=replace(self.train, y=self.train.y ^ is_flipped)), is_flipped
 
     def contender(self, name: str) -> Any:
         return CONTENDERS[name].build(self)
@@ -94,22 +96,6 @@ def holdouts(
             for repeat in range(repeats):
                 train, test = split_of(source, n_train, repeat)
                 yield Holdout(train, repeat, threads, test, source.name)
-
-
-def averaged(*measures: str) -> Callable[[ExperimentFunction], ExperimentFunction]:
-    """Merge the rows that differ only in these columns, and add the first one's standard error."""
-
-    def decorate(function: ExperimentFunction) -> ExperimentFunction:
-        @wraps(function)
-        def mean_of_repeats(threads: int) -> pd.DataFrame:
-            rows = pd.DataFrame(function(threads))
-            groups = rows.groupby(list(rows.columns.drop(list(measures))), sort=False, dropna=False)
-            spread = {f"{measures[0]}_se": groups[measures[0]].sem(), "repeats": groups.size()}
-            return groups.mean().assign(**spread).reset_index()
-
-        return mean_of_repeats
-
-    return decorate
 
 
 def steps_to(last: int) -> list[int]:
