@@ -20,7 +20,7 @@ def entrant_times(cases: pd.DataFrame) -> pd.DataFrame:
     ours = times.loc[times.model == OURS].drop(columns=["family", "model"])
     times = times.merge(ours, how="left", on=["dataset", "measure"], suffixes=("", "_ours"))
     return times.assign(
-        lead=times.time / times.time_ours,
+        speedup=times.time / times.time_ours,
         low=times.fastest / times.slowest_ours,
         high=times.slowest / times.fastest_ours,
     )
@@ -38,14 +38,16 @@ def excess_losses(cases: pd.DataFrame) -> pd.Series:
 
 
 def standings(cases: pd.DataFrame) -> pd.DataFrame:
-    """Our lead over the fastest peer in each race and measure. It counts only at an equal loss."""
-    peers = entrant_times(cases).loc[lambda times: (times.model != OURS) & times.lead.notna()]
+    """Our speedup over the fastest peer, by race and measure. It counts only at an equal loss."""
+    peers = entrant_times(cases).loc[lambda times: (times.model != OURS) & times.speedup.notna()]
     fastest = peers.loc[peers.groupby(["dataset", "measure"], sort=False).time.idxmin()]
     excess = fastest.dataset.map(excess_losses(cases)).astype(float)
     return fastest.assign(excess_loss=excess, counts=excess <= LOSS_TOLERANCE)
 
 
-def family_leads(races: pd.DataFrame) -> pd.DataFrame:
+def family_speedups(races: pd.DataFrame) -> pd.DataFrame:
     """Geometric means by family and measure. A poor loss forfeits a win, but excuses no defeat."""
-    leads = races[races.counts | (races.lead < 1)].groupby(["family", "measure"], sort=False).lead
-    return leads.agg(lead=geometric_mean, races="size").reset_index()
+    speedups = (
+        races[races.counts | (races.speedup < 1)].groupby(["family", "measure"], sort=False).speedup
+    )
+    return speedups.agg(speedup=geometric_mean, races="size").reset_index()

@@ -14,14 +14,14 @@ from distributed import Client, Future, KilledWorker, wait
 from distributed.versions import VersionMismatchWarning
 
 from harness.errors import InputError
-from harness.measure import station
+from harness.measure import remote
 from harness.measure.job import Job
 from harness.measure.provenance import Host, installation, this_host
 from harness.measure.worker import Outcome
 
 CONNECT_SECONDS = 4
 FIRST_WORKER_SECONDS, REPLACEMENT_SECONDS = 5, 120
-ROLL_CALL_SECONDS = 1.0
+POLL_SECONDS = 1.0
 
 
 class ImpatientClient(Client):
@@ -60,7 +60,7 @@ def check_installation(name: str, theirs: dict | Exception, peers: Iterable[str]
 def outcome_of(future: Future) -> Outcome | None:
     """None if it has not ended, or its worker has just died with the outcome."""
     try:
-        return future.result(ROLL_CALL_SECONDS) if future.done() else None
+        return future.result(POLL_SECONDS) if future.done() else None
     except TimeoutError:
         return None
     except KilledWorker:
@@ -81,7 +81,7 @@ class Cluster:
             on_failure.callback(self.close)
             self._check_scheduler()
             self.host, self.threads = self._choose_machine()
-            self._call_roll()
+            self._poll_workers()
             on_failure.pop_all()
 
     @property
@@ -95,7 +95,7 @@ class Cluster:
 
     def preload(self, module: str) -> None:
         with self._explaining():
-            self._tell(self._admitted, station.preload, self.threads, module)
+            self._tell(self._admitted, remote.preload, self.threads, module)
 
     def share(self, file: Path) -> None:
         self._files.append(file)
@@ -112,21 +112,21 @@ class Cluster:
                 if not running:
                     return
                 with suppress(TimeoutError):
-                    wait(list(running), ROLL_CALL_SECONDS, return_when="FIRST_COMPLETED")
+                    wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
                 for future in list(running):
                     if outcome := outcome_of(future):
                         yield running.pop(future), outcome
-                if time.monotonic() > self._next_roll_call:
-                    self._call_roll()
+                if time.monotonic() > self._next_poll:
+                    self._poll_workers()
 
     def close(self) -> None:
         with suppress(InputError), self._client, self._explaining():
-            self._tell(self._admitted & self._client.nthreads().keys(), station.close_station)
+            self._tell(self._admitted & self._client.nthreads().keys(), remote.close_run)
 
     def _submit(self, job: Job, timeout_seconds: float) -> Future:
-        arguments = (self._client.id, station.Parcel.of(job), timeout_seconds)
+        arguments = (self._client.id, remote.PickledJob.of(job), timeout_seconds)
         resources = {self._client.id: 1}
-        return self._client.submit(station.measure, *arguments, resources=resources, pure=False)
+        return self._client.submit(remote.measure, *arguments, resources=resources, pure=False)
 
     def _check_scheduler(self) -> None:
         """It unpickles each task, and so imports our code too."""
@@ -154,7 +154,7 @@ class Cluster:
             check_installation(f"the Dask worker at {address}", theirs, self._peers)
         return self._ask(workers, this_host)
 
-    def _call_roll(self) -> None:
+    def _poll_workers(self) -> None:
         """Take in the workers that have joined or restarted, and wait if none is left."""
         deadline = time.monotonic() + REPLACEMENT_SECONDS
         while True:
@@ -166,8 +166,8 @@ class Cluster:
                 break
             if time.monotonic() > deadline:
                 raise self._no_worker()
-            time.sleep(ROLL_CALL_SECONDS)
-        self._next_roll_call = time.monotonic() + ROLL_CALL_SECONDS
+            time.sleep(POLL_SECONDS)
+        self._next_poll = time.monotonic() + POLL_SECONDS
 
     def _admit(self, newcomers: set[str]) -> None:
         hosts = self._inspect(newcomers)
@@ -179,16 +179,16 @@ class Cluster:
                 file=sys.stderr,
             )
         if alike:
-            connected = self._client.run_on_scheduler(station.connected_clients)
-            self._ask(alike, station.close_abandoned, connected)
+            connected = self._client.run_on_scheduler(remote.connected_clients)
+            self._ask(alike, remote.close_abandoned, connected)
             self._admitted |= alike
-            self._tell(alike, station.open_station)
+            self._tell(alike, remote.open_run)
             for file in self._files:
                 self._send(file, alike)
-            self._tell(alike, station.admit)
+            self._tell(alike, remote.admit)
 
     def _send(self, file: Path, workers: Collection[str]) -> None:
-        self._tell(workers, station.receive, file.name, file.read_bytes())
+        self._tell(workers, remote.receive, file.name, file.read_bytes())
 
     def _tell(self, workers: Collection[str], function: Callable, *arguments: Any) -> None:
         for address, answer in self._ask(workers, function, self._client.id, *arguments).items():

@@ -1,4 +1,4 @@
-"""The two kinds of chart that most lessons need: labelled lines, and labelled bars."""
+"""The two kinds of chart that most pages need: labelled lines, and labelled bars."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping

@@ -11,17 +11,17 @@ from harness.report.parts.palette import ENSEMBLE, INK, NEUTRAL, SINGLE
 ROOM_FOR_LABELS = 2.5  # As a ratio to the longest whisker.
 
 
-def lead_chart(races: pd.DataFrame) -> alt.TopLevelMixin:
+def speedup_chart(races: pd.DataFrame) -> alt.TopLevelMixin:
     """`races` holds the standings of one measure."""
-    colour = pd.Series(ENSEMBLE, races.index).where(races.lead > 1, SINGLE)
+    colour = pd.Series(ENSEMBLE, races.index).where(races.speedup > 1, SINGLE)
     rows = pd.DataFrame(
         {
             "race": races.dataset,
             "fastest peer": races.model,
-            "lead": races.lead,
+            "lead": races.speedup,
             "low": races.low,
             "high": races.high,
-            "label": races.lead.map(units.ratio) + races.counts.map({True: "", False: " *"}),
+            "label": races.speedup.map(units.ratio) + races.counts.map({True: "", False: " *"}),
             "colour": colour.where(races.counts, NEUTRAL),
         }
     )

@@ -101,17 +101,17 @@ def slow_rivals(contests: pd.DataFrame) -> list[str]:
 
 def race_answer(standings: pd.DataFrame) -> str:
     scores = [
-        f"{(races.counts & (races.lead > 1)).sum()} of {len(races)} at {TASKS[measure]}"
+        f"{(races.counts & (races.speedup > 1)).sum()} of {len(races)} at {TASKS[measure]}"
         for measure, races in standings.groupby("measure", sort=False)
     ]
     return f"Of the races against other libraries, this one wins {'; '.join(scores)}."
 
 
-def lead_range(races: pd.DataFrame) -> str:
-    leads = races.lead[races.counts]
-    if leads.empty:
+def speedup_range(races: pd.DataFrame) -> str:
+    speedups = races.speedup[races.counts]
+    if speedups.empty:
         return "No race counts, because our loss is too high."
-    span = " to ".join(dict.fromkeys([ratio(leads.min()), ratio(leads.max())]))
+    span = " to ".join(dict.fromkeys([ratio(speedups.min()), ratio(speedups.max())]))
     return f"At an equal loss, we run at {span} the speed of the fastest peer."
 
 

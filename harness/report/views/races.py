@@ -8,13 +8,13 @@ from harness.analyse.races import (
     LOSS_TOLERANCE,
     OVERHEADS,
     entrant_times,
-    family_leads,
+    family_speedups,
     standings,
 )
-from harness.report.charts.races import lead_chart
+from harness.report.charts.races import speedup_chart
 from harness.report.parts import units
 from harness.report.parts.markup import Figure, Panel, Table
-from harness.report.sentences.runs import lead_range, race_answer
+from harness.report.sentences.runs import race_answer, speedup_range
 from harness.report.views.run import RunView, Sections
 from harness.results.layout import OURS
 
@@ -53,7 +53,7 @@ class RaceView(RunView):
     def findings(self) -> Sections:
         sections: Sections = {
             "The answer": [self.answer(), self.families_guide, self.families()],
-            **{HEADINGS[measure]: [self.leads(measure)] for measure in self.measures},
+            **{HEADINGS[measure]: [self.speedups(measure)] for measure in self.measures},
             "Where a peer wins": [self.setbacks()],
             "Overheads": [self.overheads_guide, self.overheads()],
         }
@@ -68,7 +68,7 @@ class RaceView(RunView):
             [self.first_fit(), *others] if rows is not None and rows.status[0] == "ok" else others
         )
 
-    def leads(self, measure: str) -> Figure | str:
+    def speedups(self, measure: str) -> Figure | str:
         races = self.races[self.races.measure == measure]
         if races.empty:
             return "This run has no such race."
@@ -81,8 +81,9 @@ class RaceView(RunView):
                 f" A starred race does not count: our loss is more than {LOSS_TOLERANCE:.0%} "
                 "above the peers' median."
             )
-        panels = [Panel(lead_chart(races))]
-        return Figure(lead_range(races), guide, panels, races, self.source)
+        panels = [Panel(speedup_chart(races))]
+        download = races.rename(columns={"speedup": "lead"})  # As the pages call it.
+        return Figure(speedup_range(races), guide, panels, download, self.source)
 
     families_guide = (
         "A lead is the fastest peer's time divided by ours, at the same thread count and through "
@@ -93,8 +94,8 @@ class RaceView(RunView):
 
     def families(self) -> Table:
         cells = {
-            (row.family, row.measure): f"{units.ratio(row.lead)} ({row.races})"
-            for row in family_leads(self.races).itertuples()
+            (row.family, row.measure): f"{units.ratio(row.speedup)} ({row.races})"
+            for row in family_speedups(self.races).itertuples()
         }
         rows = [
             (family, *(cells.get((family, measure), "–") for measure in self.measures))
@@ -121,7 +122,7 @@ class RaceView(RunView):
                 row.model,
                 TIME_UNITS[row.measure](row.time),
                 TIME_UNITS[row.measure](row.time_ours),
-                units.ratio(row.lead) + ("" if row.counts else " (void)"),
+                units.ratio(row.speedup) + ("" if row.counts else " (void)"),
                 units.percent(row.excess_loss),
             )
             for row in races.itertuples()
@@ -130,7 +131,7 @@ class RaceView(RunView):
 
     def setbacks(self) -> Table | str:
         """The races that a peer wins, or that do not count."""
-        lost = self.races[~self.races.counts | (self.races.lead <= 1)]
+        lost = self.races[~self.races.counts | (self.races.speedup <= 1)]
         return "None in this run." if lost.empty else self.standings(lost)
 
     def entrants(self) -> list[Table]:
@@ -140,7 +141,11 @@ class RaceView(RunView):
         times = entrant_times(cases)
         cells = {
             (row.model, row.measure): TIME_UNITS[row.measure](row.time)
-            + ("" if row.model == OURS or pd.isna(row.lead) else f" ({units.ratio(row.lead)})")
+            + (
+                ""
+                if row.model == OURS or pd.isna(row.speedup)
+                else f" ({units.ratio(row.speedup)})"
+            )
             for row in times.itertuples()
         }
         measures, first = times.measure.unique(), cases.iloc[0]

@@ -46,7 +46,7 @@ def voting(rows: pd.DataFrame, bands: pd.Series) -> dict[str, Any]:
         "guess_table": marked(guesses, bands),
         "missed": {name: hits.index[~hits].tolist() for name, hits in is_right.items()},
         "right": is_right.sum(),
-        "says": rows.groupby("tree").say.first(),
+        "vote_weights": rows.groupby("tree").say.first(),
     }
 
 

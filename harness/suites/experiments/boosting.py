@@ -34,7 +34,7 @@ def exponential_loss(threads: int) -> Iterator[Row]:
             )
         )
         hits = np.array([stump.predict(case.train.X) == case.train.y for stump in ada.estimators_])
-        # SAMME gives a member twice the say that the exponential loss is written for.
+        # SAMME gives a member twice the weight that the exponential loss is written for.
         margins = np.cumsum(ada.estimator_weights_[:, None] / 2 * np.where(hits, 1, -1), axis=0)
         errors = ada.estimator_errors_
         products = np.cumprod(2 * np.sqrt(errors * (1 - errors)))

@@ -52,7 +52,7 @@ TREES = 5
 class Voter(NamedTuple):
     tree: Any
     weights: NDArray  # Of the houses that it was given.
-    say: float = 1.0
+    vote_weight: float = 1.0
 
 
 def band_tree(depth: int) -> Any:
@@ -91,7 +91,7 @@ def vote(voters: list[Voter]) -> NDArray:
     """For every house. A tie goes to the band that is first in the alphabet."""
     bands = np.unique(BANDS)
     tally = np.sum(
-        [voter.say * (voter.tree.predict(X)[:, None] == bands) for voter in voters], axis=0
+        [voter.vote_weight * (voter.tree.predict(X)[:, None] == bands) for voter in voters], axis=0
     )
     return bands[tally.argmax(axis=1)]
 
@@ -143,7 +143,7 @@ def houses_votes(threads: int) -> Iterator[Row]:
                     "band": BANDS[house],
                     "tree": count,
                     "weight": voter.weights[house],
-                    "say": voter.say,
+                    "say": voter.vote_weight,
                     "prediction": voter.tree.predict(X)[house],
                     "vote": vote(voters[:count])[house],
                     "held_out": vote(blind[:count])[house],

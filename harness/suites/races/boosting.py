@@ -8,7 +8,7 @@ from sklearn import ensemble
 
 import ensembles
 from harness.models.trial import Predict, Trial
-from harness.suites.races.entrant import Heat, engine, onnx_predictor
+from harness.suites.races.entrant import RaceSetup, engine, onnx_predictor
 
 RATE = 0.1
 BINS = 255
@@ -16,143 +16,143 @@ LEAF_ROWS = 20
 L2 = 1.0
 
 
-def in_scikit_learn_terms(heat: Heat) -> dict[str, Any]:
+def in_scikit_learn_terms(setup: RaceSetup) -> dict[str, Any]:
     return {
         "learning_rate": RATE,
-        "max_depth": heat.work.depth,
-        "max_leaf_nodes": heat.work.leaves,
+        "max_depth": setup.work.depth,
+        "max_leaf_nodes": setup.work.leaves,
         "max_bins": BINS,
         "min_samples_leaf": LEAF_ROWS,
         "l2_regularization": L2,
-        "random_state": heat.seed,
+        "random_state": setup.seed,
     }
 
 
-def our_model(heat: Heat) -> Any:
-    return heat.pick(ensembles, "GradientBoosting")(
-        n_estimators=heat.work.trees, n_jobs=heat.threads, **in_scikit_learn_terms(heat)
+def our_model(setup: RaceSetup) -> Any:
+    return setup.pick(ensembles, "GradientBoosting")(
+        n_estimators=setup.work.trees, n_jobs=setup.threads, **in_scikit_learn_terms(setup)
     )
 
 
-def ours(heat: Heat) -> Trial:
-    return heat.trial(our_model(heat))
+def ours(setup: RaceSetup) -> Trial:
+    return setup.trial(our_model(setup))
 
 
-def scikit_learn(heat: Heat) -> Trial:
-    model = heat.pick(ensemble, "HistGradientBoosting")(
-        max_iter=heat.work.trees, early_stopping=False, **in_scikit_learn_terms(heat)
+def scikit_learn(setup: RaceSetup) -> Trial:
+    model = setup.pick(ensemble, "HistGradientBoosting")(
+        max_iter=setup.work.trees, early_stopping=False, **in_scikit_learn_terms(setup)
     )
-    return heat.trial(model)
+    return setup.trial(model)
 
 
-def lightgbm_trial(heat: Heat, model: Any) -> Trial:
+def lightgbm_trial(setup: RaceSetup, model: Any) -> Trial:
     """Its booster predicts without the checks of the scikit-learn wrapper."""
-    return heat.trial(
-        model, lambda fitted: partial(fitted.booster_.predict, num_threads=heat.threads)
+    return setup.trial(
+        model, lambda fitted: partial(fitted.booster_.predict, num_threads=setup.threads)
     )
 
 
-def xgboost_trial(heat: Heat, model: Any) -> Trial:
-    return heat.trial(model, lambda fitted: fitted.get_booster().inplace_predict)
+def xgboost_trial(setup: RaceSetup, model: Any) -> Trial:
+    return setup.trial(model, lambda fitted: fitted.get_booster().inplace_predict)
 
 
-def catboost_trial(heat: Heat, model: Any) -> Trial:
+def catboost_trial(setup: RaceSetup, model: Any) -> Trial:
     def predictor(fitted: Any) -> Predict:
-        method = fitted.predict_proba if heat.train.classes else fitted.predict
-        return partial(method, thread_count=heat.threads)
+        method = fitted.predict_proba if setup.train.classes else fitted.predict
+        return partial(method, thread_count=setup.threads)
 
     def by_column(X: Any) -> Any:
         return np.asfortranarray(X, np.float32) if isinstance(X, np.ndarray) else X
 
-    return heat.trial(model, predictor, by_column)
+    return setup.trial(model, predictor, by_column)
 
 
-def lightgbm(heat: Heat, *, quantized: bool = False) -> Trial:
+def lightgbm(setup: RaceSetup, *, quantized: bool = False) -> Trial:
     import lightgbm
 
-    model = heat.pick(lightgbm, "LGBM")(
-        n_estimators=heat.work.trees,
+    model = setup.pick(lightgbm, "LGBM")(
+        n_estimators=setup.work.trees,
         learning_rate=RATE,
-        max_depth=heat.work.depth or -1,
-        num_leaves=heat.work.leaves or 2 ** (heat.work.depth or 0),
+        max_depth=setup.work.depth or -1,
+        num_leaves=setup.work.leaves or 2 ** (setup.work.depth or 0),
         max_bin=BINS,
         min_child_samples=LEAF_ROWS,
         reg_lambda=L2,
         use_quantized_grad=quantized,
-        random_state=heat.seed,
-        n_jobs=heat.threads,
+        random_state=setup.seed,
+        n_jobs=setup.threads,
         verbose=-1,
     )
-    return lightgbm_trial(heat, model)
+    return lightgbm_trial(setup, model)
 
 
-def lightgbm_quantized(heat: Heat) -> Trial:
-    return lightgbm(heat, quantized=True)
+def lightgbm_quantized(setup: RaceSetup) -> Trial:
+    return lightgbm(setup, quantized=True)
 
 
-def xgboost(heat: Heat) -> Trial:
+def xgboost(setup: RaceSetup) -> Trial:
     import xgboost
 
-    model = heat.pick(xgboost, "XGB")(
+    model = setup.pick(xgboost, "XGB")(
         tree_method="hist",
-        n_estimators=heat.work.trees,
+        n_estimators=setup.work.trees,
         learning_rate=RATE,
-        max_depth=heat.work.depth or 0,
-        max_leaves=heat.work.leaves or 0,
-        grow_policy="lossguide" if heat.work.leaves else "depthwise",
+        max_depth=setup.work.depth or 0,
+        max_leaves=setup.work.leaves or 0,
+        grow_policy="lossguide" if setup.work.leaves else "depthwise",
         max_bin=BINS,
         # Its leaf minimum is a sum of hessians, which counts rows only under squared error.
-        min_child_weight=1 if heat.train.classes else LEAF_ROWS,
+        min_child_weight=1 if setup.train.classes else LEAF_ROWS,
         reg_lambda=L2,
         enable_categorical=True,
-        random_state=heat.seed,
-        n_jobs=heat.threads,
+        random_state=setup.seed,
+        n_jobs=setup.threads,
     )
-    return xgboost_trial(heat, model)
+    return xgboost_trial(setup, model)
 
 
-def catboost(heat: Heat) -> Trial:
+def catboost(setup: RaceSetup) -> Trial:
     import catboost
 
     # Symmetric trees are its fast path, so they stand in wherever the race sets a depth.
     shape = (
-        {"grow_policy": "Lossguide", "max_leaves": heat.work.leaves, "min_data_in_leaf": LEAF_ROWS}
-        if heat.work.leaves
+        {"grow_policy": "Lossguide", "max_leaves": setup.work.leaves, "min_data_in_leaf": LEAF_ROWS}
+        if setup.work.leaves
         else {}
     )
-    model = heat.pick(catboost, "CatBoost")(
-        iterations=heat.work.trees,
+    model = setup.pick(catboost, "CatBoost")(
+        iterations=setup.work.trees,
         learning_rate=RATE,
-        depth=heat.work.depth or 16,
+        depth=setup.work.depth or 16,
         border_count=BINS - 1,
         l2_leaf_reg=L2,
         leaf_estimation_iterations=1,  # One Newton step, like the others. Its default is slower.
         one_hot_max_size=BINS,  # Its target statistics are several times slower.
-        cat_features=list(heat.train.categorical),
-        random_seed=heat.seed,
-        thread_count=heat.threads,
+        cat_features=list(setup.train.categorical),
+        random_seed=setup.seed,
+        thread_count=setup.threads,
         verbose=False,
         allow_writing_files=False,
         **shape,
     )
-    return catboost_trial(heat, model)
+    return catboost_trial(setup, model)
 
 
-def onedal(heat: Heat) -> Trial:
+def onedal(setup: RaceSetup) -> Trial:
     """Runs LightGBM's trees."""
     import daal4py
 
-    daal4py.daalinit(heat.threads)
-    return engine(lightgbm(heat), daal4py.mb.convert_model, lambda model: model.predict_proba)
+    daal4py.daalinit(setup.threads)
+    return engine(lightgbm(setup), daal4py.mb.convert_model, lambda model: model.predict_proba)
 
 
-def onnx_runtime(heat: Heat) -> Trial:
+def onnx_runtime(setup: RaceSetup) -> Trial:
     """Runs LightGBM's trees."""
     from onnxmltools import convert_lightgbm
     from onnxmltools.convert.common.data_types import FloatTensorType
 
     def convert(model: Any) -> bytes:
-        inputs = [("X", FloatTensorType([None, len(heat.train.columns)]))]
+        inputs = [("X", FloatTensorType([None, len(setup.train.columns)]))]
         return convert_lightgbm(model, initial_types=inputs, zipmap=False).SerializeToString()
 
-    return engine(lightgbm(heat), convert, partial(onnx_predictor, heat.threads))
+    return engine(lightgbm(setup), convert, partial(onnx_predictor, setup.threads))

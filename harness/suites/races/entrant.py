@@ -24,8 +24,8 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Heat(Setup):
-    """One entrant's turn."""
+class RaceSetup(Setup):
+    """What an entrant is given: a `Setup`, and the race's work."""
 
     work: Work
 
@@ -59,7 +59,7 @@ class Heat(Setup):
         return Trial(fit, predictor, arrange)
 
 
-Builder = Callable[[Heat], Trial]
+Builder = Callable[[RaceSetup], Trial]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Entrant:
         return self.needs.obstacle
 
     def trial(self, setup: Setup) -> Trial:
-        return self.build(Heat(setup.train, setup.seed, setup.threads, self.work))
+        return self.build(RaceSetup(setup.train, setup.seed, setup.threads, self.work))
 
 
 def engine(

@@ -13,7 +13,7 @@ from harness.data import Clusters
 from harness.measure.costs import best_seconds
 from harness.results.layout import OURS, Row
 from harness.suites.races import boosting
-from harness.suites.races.entrant import Heat, Work
+from harness.suites.races.entrant import RaceSetup, Work
 
 
 class Fitted(NamedTuple):
@@ -23,17 +23,17 @@ class Fitted(NamedTuple):
     xgboost: Any
 
 
-def boosters(heat: Heat) -> Fitted:
+def boosters(setup: RaceSetup) -> Fitted:
     builders = (boosting.ours, boosting.scikit_learn, boosting.lightgbm, boosting.xgboost)
-    return Fitted(*(build(heat).fit() for build in builders))
+    return Fitted(*(build(setup).fit() for build in builders))
 
 
-def forests(heat: Heat) -> Fitted:
+def forests(setup: RaceSetup) -> Fitted:
     import lightgbm
     import xgboost
 
-    trees = heat.work.trees
-    common: dict[str, Any] = {"random_state": 0, "n_jobs": heat.threads}
+    trees = setup.work.trees
+    common: dict[str, Any] = {"random_state": 0, "n_jobs": setup.threads}
     drawn: dict[str, Any] = common | {"subsample": 0.632, "colsample_bynode": 0.2}
     models = (
         ensembles.RandomForestRegressor(trees, max_features=0.2, **common),
@@ -51,7 +51,7 @@ def forests(heat: Heat) -> Fitted:
             n_estimators=1, num_parallel_tree=trees, reg_lambda=0, max_depth=0, **drawn
         ),
     )
-    return Fitted(*(model.fit(heat.train.X, heat.train.y) for model in models))
+    return Fitted(*(model.fit(setup.train.X, setup.train.y) for model in models))
 
 
 def leaves_of(model: Any) -> int:
@@ -86,7 +86,9 @@ def explaining(threads: int) -> Iterator[Row]:
         ("boosting", boosters, Work(depth=6), 1_000),
         ("forest", forests, Work(trees=10), 128),
     ):
-        for library, leaves, explain in explainers(fit(Heat(train, 0, threads, work)), threads):
+        for library, leaves, explain in explainers(
+            fit(RaceSetup(train, 0, threads, work)), threads
+        ):
             explain(data.X[-2:])
             time.sleep(0.2)  # for the last library's idle threads to stop
             yield {

@@ -16,15 +16,15 @@ import ensembles
 from harness.models.linear import Encoded, Logistic
 from harness.models.trial import Trial
 from harness.suites.races import boosting, trees
-from harness.suites.races.entrant import Heat
+from harness.suites.races.entrant import RaceSetup
 
 FOLDS = StratifiedKFold(3)
 
 
-def members(heat: Heat) -> dict[str, Any]:
+def members(setup: RaceSetup) -> dict[str, Any]:
     return {
-        "forest": trees.model_from(ensembles, "RandomForest", heat),
-        "boosting": boosting.our_model(replace(heat, work=replace(heat.work, depth=6))),
+        "forest": trees.model_from(ensembles, "RandomForest", setup),
+        "boosting": boosting.our_model(replace(setup, work=replace(setup.work, depth=6))),
     }
 
 
@@ -55,29 +55,29 @@ class Bare:
         return scores.mean(axis=1) if self.combiner is None else self.combiner.predict_proba(scores)
 
 
-def voting(heat: Heat) -> Trial:
-    return heat.trial(heat.pick(ensembles, "Voting")([*members(heat).items()], voting="soft"))
+def voting(setup: RaceSetup) -> Trial:
+    return setup.trial(setup.pick(ensembles, "Voting")([*members(setup).items()], voting="soft"))
 
 
-def bare_voting(heat: Heat) -> Trial:
-    return heat.trial(Bare([*members(heat).values()]))
+def bare_voting(setup: RaceSetup) -> Trial:
+    return setup.trial(Bare([*members(setup).values()]))
 
 
-def stacking(heat: Heat) -> Trial:
-    model = heat.pick(ensembles, "Stacking")(
-        [*members(heat).items()], LogisticRegression(), cv=FOLDS
+def stacking(setup: RaceSetup) -> Trial:
+    model = setup.pick(ensembles, "Stacking")(
+        [*members(setup).items()], LogisticRegression(), cv=FOLDS
     )
-    return heat.trial(model)
+    return setup.trial(model)
 
 
-def bare_stacking(heat: Heat) -> Trial:
-    return heat.trial(Bare([*members(heat).values()], LogisticRegression()))
+def bare_stacking(setup: RaceSetup) -> Trial:
+    return setup.trial(Bare([*members(setup).values()], LogisticRegression()))
 
 
-def lean_linear(heat: Heat) -> Trial:
-    return replace(heat.trial(Encoded(Logistic())), times_fit=False)
+def lean_linear(setup: RaceSetup) -> Trial:
+    return replace(setup.trial(Encoded(Logistic())), times_fit=False)
 
 
-def pipeline_linear(heat: Heat) -> Trial:
+def pipeline_linear(setup: RaceSetup) -> Trial:
     pipeline = make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression())
-    return replace(heat.trial(pipeline), times_fit=False)
+    return replace(setup.trial(pipeline), times_fit=False)

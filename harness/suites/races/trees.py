@@ -9,37 +9,37 @@ from sklearn import ensemble, tree
 import ensembles
 from harness.measure.job import Skipped
 from harness.models.trial import Predict, Trial, public_predictor
-from harness.suites.races.entrant import Heat, engine, onnx_predictor, single_precision
+from harness.suites.races.entrant import RaceSetup, engine, onnx_predictor, single_precision
 
 
-def model_from(library: Any, stem: str, heat: Heat) -> Any:
+def model_from(library: Any, stem: str, setup: RaceSetup) -> Any:
     """The library's estimator at its defaults, but for the race's trees, seed and threads."""
-    model = heat.pick(library, stem)()
-    wanted = {"n_estimators": heat.work.trees, "random_state": heat.seed, "n_jobs": heat.threads}
+    model = setup.pick(library, stem)()
+    wanted = {"n_estimators": setup.work.trees, "random_state": setup.seed, "n_jobs": setup.threads}
     return model.set_params(**{name: wanted[name] for name in model.get_params() if name in wanted})
 
 
-def ours(stem: str, heat: Heat) -> Trial:
-    return heat.trial(model_from(ensembles, stem, heat))
+def ours(stem: str, setup: RaceSetup) -> Trial:
+    return setup.trial(model_from(ensembles, stem, setup))
 
 
-def scikit_learn(stem: str, heat: Heat) -> Trial:
+def scikit_learn(stem: str, setup: RaceSetup) -> Trial:
     def predictor(model: Any) -> Predict:
         predict = public_predictor(model)
         if "n_jobs" not in model.get_params():
             return predict
 
         def with_best_threads(X: Any) -> Any:
-            model.n_jobs = heat.threads if len(X) > 1 else 1  # For one row, a pool only costs.
+            model.n_jobs = setup.threads if len(X) > 1 else 1  # For one row, a pool only costs.
             return predict(X)
 
         return with_best_threads
 
-    model = model_from(tree if stem == "DecisionTree" else ensemble, stem, heat)
-    return heat.trial(model, predictor, single_precision)
+    model = model_from(tree if stem == "DecisionTree" else ensemble, stem, setup)
+    return setup.trial(model, predictor, single_precision)
 
 
-def onedal_forest(heat: Heat) -> Trial:
+def onedal_forest(setup: RaceSetup) -> Trial:
     import daal4py
     from sklearnex import ensemble as accelerated
 
@@ -48,22 +48,22 @@ def onedal_forest(heat: Heat) -> Trial:
             raise Skipped("oneDAL handed this fit back to scikit-learn")
         return public_predictor(model)
 
-    daal4py.daalinit(heat.threads)
-    return heat.trial(model_from(accelerated, "RandomForest", heat), predictor, single_precision)
+    daal4py.daalinit(setup.threads)
+    return setup.trial(model_from(accelerated, "RandomForest", setup), predictor, single_precision)
 
 
-def daal4py_forest(heat: Heat) -> Trial:
+def daal4py_forest(setup: RaceSetup) -> Trial:
     """oneDAL's own interface, which predicts without scikit-learn's checks."""
     import daal4py
 
-    daal4py.daalinit(heat.threads)
-    common = {"nClasses": len(heat.train.classes), "fptype": "float"}
+    daal4py.daalinit(setup.threads)
+    common = {"nClasses": len(setup.train.classes), "fptype": "float"}
     training = daal4py.decision_forest_classification_training(
         method="hist",
-        nTrees=heat.work.trees,
+        nTrees=setup.work.trees,
         minBinSize=1,
         bootstrap=True,
-        engine=daal4py.engines_mt19937(seed=heat.seed, fptype="float"),
+        engine=daal4py.engines_mt19937(seed=setup.seed, fptype="float"),
         **common,
     )
 
@@ -74,7 +74,7 @@ def daal4py_forest(heat: Heat) -> Trial:
         )
         return prediction.compute(X, model).probabilities
 
-    X, y = single_precision(heat.train.X), single_precision(heat.train.y[:, None])
+    X, y = single_precision(setup.train.X), single_precision(setup.train.y[:, None])
     source = Trial(partial(training.compute, X, y))
     return engine(source, lambda result: result.model, lambda model: partial(predict, model))
 
@@ -124,11 +124,11 @@ def forest_as_onnx(forest: Any) -> bytes:
     return helper.make_model_gen_version(graph, opset_imports=operators).SerializeToString()
 
 
-def onnx_runtime_forest(heat: Heat) -> Trial:
+def onnx_runtime_forest(setup: RaceSetup) -> Trial:
     """Runs scikit-learn's trees."""
 
     def predictor(serialised: bytes) -> Predict:
-        predict = onnx_predictor(heat.threads, serialised)
+        predict = onnx_predictor(setup.threads, serialised)
         return lambda X: predict(X).ravel()
 
-    return engine(scikit_learn("RandomForest", heat), forest_as_onnx, predictor)
+    return engine(scikit_learn("RandomForest", setup), forest_as_onnx, predictor)

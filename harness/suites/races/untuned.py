@@ -18,7 +18,7 @@ from harness.measure.provenance import Needs
 from harness.models.trial import Setup, Trial
 from harness.results.layout import AUTOBOOST, REFERENCE, Row
 from harness.suites.races.boosting import catboost_trial, lightgbm_trial, xgboost_trial
-from harness.suites.races.entrant import Builder, Entrant, Heat, Work
+from harness.suites.races.entrant import Builder, Entrant, RaceSetup, Work
 
 # These played no part in choosing AutoBoost's defaults. Each has its number of splits.
 SET_ASIDE = {
@@ -35,30 +35,30 @@ def our_model(setup: Setup) -> Any:
     return setup.pick(ensembles, "AutoBoost")(random_state=setup.seed, n_jobs=setup.threads)
 
 
-def autoboost(heat: Heat) -> Trial:
+def autoboost(setup: RaceSetup) -> Trial:
     """No settings."""
-    return heat.trial(our_model(heat))
+    return setup.trial(our_model(setup))
 
 
-def catboost(heat: Heat) -> Trial:
+def catboost(setup: RaceSetup) -> Trial:
     """Its defaults, with the categorical columns declared."""
     import catboost
 
-    quiet = {"verbose": False, "allow_writing_files": False, "thread_count": heat.threads}
-    kind = heat.pick(catboost, "CatBoost")
-    model = kind(cat_features=list(heat.train.categorical), random_seed=heat.seed, **quiet)
-    return catboost_trial(heat, model)
+    quiet = {"verbose": False, "allow_writing_files": False, "thread_count": setup.threads}
+    kind = setup.pick(catboost, "CatBoost")
+    model = kind(cat_features=list(setup.train.categorical), random_seed=setup.seed, **quiet)
+    return catboost_trial(setup, model)
 
 
-def peer_model(library: str, heat: Heat, **settings: Any) -> Any:
-    settings |= {"random_state": heat.seed, "n_jobs": heat.threads}
+def peer_model(library: str, setup: RaceSetup, **settings: Any) -> Any:
+    settings |= {"random_state": setup.seed, "n_jobs": setup.threads}
     if library == "LightGBM":
         import lightgbm
 
-        return heat.pick(lightgbm, "LGBM")(verbose=-1, **settings)
+        return setup.pick(lightgbm, "LGBM")(verbose=-1, **settings)
     import xgboost
 
-    return heat.pick(xgboost, "XGB")(enable_categorical=True, **settings)
+    return setup.pick(xgboost, "XGB")(enable_categorical=True, **settings)
 
 
 def drawn_settings(library: str, random: np.random.Generator) -> dict[str, Any]:
@@ -85,23 +85,23 @@ class Search:
     """Tries the defaults, then random settings until time is up, and refits the best."""
 
     library: str
-    heat: Heat = field(repr=False)
+    setup: RaceSetup = field(repr=False)
     seconds: float
 
     def fit(self, X: Any, y: np.ndarray) -> Any:
         deadline = time.perf_counter() + self.seconds
-        random = np.random.default_rng(self.heat.seed)
+        random = np.random.default_rng(self.setup.seed)
         tried = [self.tried({"learning_rate": 0.1}, X, y)]
         while time.perf_counter() < deadline:
             tried.append(self.tried(drawn_settings(self.library, random), X, y))
         _, best = min(tried, key=lambda attempt: attempt[0])
-        return peer_model(self.library, self.heat, **best).fit(X, y)
+        return peer_model(self.library, self.setup, **best).fit(X, y)
 
     def tried(
         self, settings: dict[str, Any], X: Any, y: np.ndarray
     ) -> tuple[float, dict[str, Any]]:
         """Return the validation loss, and the settings with the rounds that it chose."""
-        splitter = (StratifiedKFold if self.heat.train.classes else KFold)(5)
+        splitter = (StratifiedKFold if self.setup.train.classes else KFold)(5)
         folds = islice(splitter.split(X, y), 5 if len(y) <= FIVE_FOLD_ROWS else 1)
         loss, rounds = np.mean([self.stopped(settings, X, y, *fold) for fold in folds], axis=0)
         return loss, settings | {"n_estimators": math.ceil(1.1 * rounds)}
@@ -110,7 +110,7 @@ class Search:
         self, settings: dict[str, Any], X: Any, y: np.ndarray, fit: Any, test: Any
     ) -> tuple[float, int]:
         stopping = {"n_estimators": MOST_ROUNDS, "early_stopping_rounds": PATIENCE}
-        model = peer_model(self.library, self.heat, **settings, **stopping)
+        model = peer_model(self.library, self.setup, **settings, **stopping)
         if self.library == "XGBoost":
             model.fit(X.take(fit, 0), y[fit], eval_set=[(X.take(test, 0), y[test])], verbose=False)
         else:
@@ -119,15 +119,15 @@ class Search:
         return min(losses), int(np.argmin(losses)) + 1
 
 
-def defaults(library: str, heat: Heat) -> Trial:
-    return TRIALS[library](heat, peer_model(library, heat))
+def defaults(library: str, setup: RaceSetup) -> Trial:
+    return TRIALS[library](setup, peer_model(library, setup))
 
 
-def searched(library: str, multiple: int, heat: Heat) -> Trial:
+def searched(library: str, multiple: int, setup: RaceSetup) -> Trial:
     start = time.perf_counter()
-    autoboost(heat).fit()
+    autoboost(setup).fit()
     seconds = multiple * (time.perf_counter() - start)
-    return TRIALS[library](heat, Search(library, heat, seconds))
+    return TRIALS[library](setup, Search(library, setup, seconds))
 
 
 def entrants() -> Iterator[tuple[Entrant, bool]]:

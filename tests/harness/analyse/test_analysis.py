@@ -4,7 +4,7 @@ import pytest
 
 from harness.analyse.grid import Grid, overtaking_size, unbeaten
 from harness.analyse.paired import Gain, Scores, paired_gain
-from harness.analyse.races import family_leads, standings
+from harness.analyse.races import family_speedups, standings
 from harness.data import GENERATORS, nested_split
 from harness.models.scores import block_influence
 from harness.suites.experiments import coverage
@@ -103,10 +103,10 @@ def test_unbeaten_models():
     assert unbeaten(loss, cost).tolist() == [True, True, False, True, True]
 
 
-def test_a_lead_is_over_the_fastest_peer_and_counts_only_at_equal_loss():
+def test_a_speedup_is_over_the_fastest_peer_and_counts_only_at_equal_loss():
     races = standings(pd.DataFrame(race_cases()))
     fits = races[races.measure == "fit"].set_index("dataset")
-    assert fits.lead.to_dict() == {"won": 3, "lost": 0.5, "sloppy": 50}
+    assert fits.speedup.to_dict() == {"won": 3, "lost": 0.5, "sloppy": 50}
     assert fits.counts.to_dict() == {"won": True, "lost": True, "sloppy": False}
     assert fits.low["won"] == pytest.approx(3 * 0.9 / 1.5)
-    assert family_leads(races).set_index("measure").lead["fit"] == pytest.approx(np.sqrt(1.5))
+    assert family_speedups(races).set_index("measure").speedup["fit"] == pytest.approx(np.sqrt(1.5))
