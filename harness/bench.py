@@ -11,9 +11,9 @@ from harness.errors import InputError
 from harness.measure.job import Job
 from harness.measure.provenance import describe_run
 from harness.measure.runner import run_jobs
-from harness.measure.workers import Workers, open_workers
+from harness.measure.workers import open_workers
 from harness.report.views import view_of
-from harness.results.layout import KEY, REPORT
+from harness.results.layout import REPORT, key_of
 from harness.results.reading import Run
 from harness.results.store import open_store
 from harness.suites.catalogue import SUITES
@@ -39,22 +39,17 @@ def bench(
     name: str, patterns: Sequence[str], folder: Path, threads: int | None, scheduler: str | None
 ) -> Run:
     with closing(open_workers(scheduler)) as workers:
-        return measure_suite(name, patterns, folder, threads or workers.threads, workers)
-
-
-def measure_suite(
-    name: str, patterns: Sequence[str], folder: Path, threads: int, workers: Workers
-) -> Run:
-    suite = SUITES[name](threads)
-    jobs = select([*suite.cases, *suite.experiments], patterns)
-    keys = [tuple(case.describe()[column] for column in KEY) for case in suite.cases]
-    workers.require(suite.peers)
-    info = describe_run(name, workers.host, threads, len(keys), suite.descriptions, suite.peers)
-    with open_store(folder, info, keys) as store:
-        ran = run_jobs(jobs, workers, store)
-        store.tidy()
-        view = view_of(Run.read(folder))
-        store.write(REPORT, view.html)
+        threads = threads or workers.threads
+        suite = SUITES[name](threads)
+        jobs = select([*suite.cases, *suite.experiments], patterns)
+        keys = [key_of(case.describe()) for case in suite.cases]
+        workers.require(suite.peers)
+        info = describe_run(name, workers.host, threads, len(keys), suite.descriptions, suite.peers)
+        with open_store(folder, info, keys) as store:
+            ran = run_jobs(jobs, workers, store)
+            store.tidy()
+            view = view_of(Run.read(folder))
+            store.write(REPORT, view.html)
     print(f"Ran {ran:,} of {len(jobs):,}; {len(jobs) - ran:,} were up to date.", file=sys.stderr)
     print(view.as_text())
     print(f"\nReport: {(folder / REPORT).resolve()}")

@@ -76,9 +76,9 @@ def claim(number: int, statement: str, *sources: str) -> Callable[[Check], Check
 
 def findings(run: Run) -> dict[Claim, Finding]:
     """For each claim whose evidence the run holds. Part of a grid settles nothing."""
-    held = {name for name, rows in run.experiments.items() if rows.status[0] == "ok"}
+    held = set(run.finished_experiments)
     has_every_model = set(run.measured.model) == set(run.cases.model)
-    if run.info.suite == "full" and len(run.cases) >= run.info.planned and has_every_model:
+    if run.info.suite == "full" and not run.is_partial and has_every_model:
         held.add(GRID)
     return {
         each: each.judge(run) for _, each in sorted(CLAIMS.items()) if held >= set(each.sources)

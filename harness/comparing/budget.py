@@ -11,7 +11,7 @@ from harness.measure.fold import Fold
 from harness.measure.runner import TIMEOUT_SECONDS, identity_of, run_and_store
 from harness.measure.workers import Workers
 from harness.models.contenders import Contender
-from harness.results.layout import CASES, KEY, Row
+from harness.results.layout import CASES, Row, key_of
 from harness.results.store import Store
 
 GROWTH = 1.1  # Fitting time grows as this power of the rows.
@@ -54,12 +54,12 @@ class Budget:
         patience = round(max(self.left, TIMEOUT_SECONDS if whatever_it_takes else 0.1), 1)
         for _, (row,) in run_and_store(map(self.announce, new), self.workers, self.store, patience):
             self.deadline += share * row.get("compile_seconds", 0)
-            self.rows[tuple(row[column] for column in KEY)] = row
-        return [self.rows[self.key(case)] for case in cases]
+            self.rows[key_of(row)] = row
+        return [self.rows[key_of(case.describe())] for case in cases]
 
     def recall(self, case: Fold, share: float) -> bool:
         """Say whether this run or an earlier one has measured it."""
-        key, identity = self.key(case), identity_of(case, self.store)
+        key, identity = key_of(case.describe()), identity_of(case, self.store)
         if self.rows.get(key, {}).get("identity") == identity:
             return True
         if row := self._earlier.get(identity):
@@ -82,7 +82,7 @@ class Budget:
         """Run them until one fails. Return False as soon as the rest would eat into `spare`."""
         waves = self.waves(folds)
         for done, wave in enumerate(waves):
-            is_new = self.key(self.fold(model, size, wave[-1])) not in self.rows
+            is_new = key_of(self.fold(model, size, wave[-1]).describe()) not in self.rows
             if is_new and self.estimate(model, size) * (len(waves) - done) > self.left - spare:
                 return False
             if any(row["status"] != "ok" for row in self.run([model], size, wave)):
@@ -94,7 +94,7 @@ class Budget:
         identity = f"{self.store.info.fingerprint}-cut"
         row = case.describe() | {"status": "skipped", "reason": reason, "identity": identity}
         self.store.add(CASES, [row])
-        self.rows[self.key(case)] = row
+        self.rows[key_of(row)] = row
 
     def estimate(self, model: Contender, size: int, growth: float = GROWTH) -> float:
         """Seconds for one fold, from the nearest size measured. Nothing, if there is none."""
@@ -110,7 +110,3 @@ class Budget:
         ratio = (size + self.overhead_rows) / (row["n_train"] + self.overhead_rows)
         fitting = row["fit_seconds"] * ratio ** (growth if ratio > 1 else 0.7)
         return fitting + max(row["case_seconds"] - row["fit_seconds"] - row["warm_up_seconds"], 0)
-
-    @staticmethod
-    def key(case: Fold) -> tuple:
-        return tuple(case.describe()[column] for column in KEY)

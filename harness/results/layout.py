@@ -51,6 +51,10 @@ COLUMNS = {
 }
 
 
+def key_of(row: Row) -> tuple:
+    return tuple(row[column] for column in KEY)
+
+
 def machine_name(machine: dict[str, Any]) -> str:
     """The same for machines that are alike."""
     return "{cpu} ({cores}-core; {memory_gib} GiB; {system})".format(**machine)

@@ -135,6 +135,14 @@ class Run:
         return {name: self._experiment(name) for name in names}
 
     @property
+    def finished_experiments(self) -> list[str]:
+        return [name for name, rows in self.experiments.items() if rows.status[0] == "ok"]
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.cases) < self.info.planned
+
+    @property
     def unmeasured(self) -> pd.DataFrame:
         """The cases and experiments that failed or were skipped."""
         tables = [

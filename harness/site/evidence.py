@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
@@ -9,7 +10,7 @@ from markupsafe import Markup
 from harness.claims import CLAIMS, Finding
 from harness.claims.claim import GRID
 from harness.errors import InputError
-from harness.report.parts.markup import templates
+from harness.report.parts.markup import Figure, Panel, templates
 from harness.report.sentences.runs import provenance
 from harness.report.views.grid import GridView
 from harness.report.views.races import RaceView
@@ -59,7 +60,7 @@ class Evidence:
     def full(self) -> GridView:
         """A whole full suite, for pages that name its datasets and models."""
         run = self.grid.run
-        is_whole = run.info.suite == "full" and len(run.cases) >= run.info.planned
+        is_whole = run.info.suite == "full" and not run.is_partial
         return self.grid if is_whole else GridView(self._recorded["full"])
 
     @cached_property
@@ -75,8 +76,7 @@ class Evidence:
     def run_with(self, *experiments: str) -> Run:
         suite = self._suites.get(experiments[0], "full")
         own = self._own.get(suite)
-        tables = own.experiments if own else {}
-        has_all = all(name in tables and tables[name].status[0] == "ok" for name in experiments)
+        has_all = own and set(experiments) <= set(own.finished_experiments)
         return own if own and has_all else self._recorded[suite]
 
     def experiment(self, name: str) -> pd.DataFrame:
@@ -96,6 +96,21 @@ class Evidence:
         if not holds:
             self.contradicted.append(statement)
         return statement
+
+    def figure(
+        self,
+        experiment: str,
+        holds: object,
+        title: str,
+        guide: str,
+        panels: list[Panel],
+        data: pd.DataFrame | None = None,
+        **options: Any,
+    ) -> Figure:
+        """An experiment's figure, whose title is checked. Its download is `data`, or the table."""
+        data = self.experiment(experiment) if data is None else data
+        source = self.source(experiment)
+        return Figure(self.check(holds, title), guide, panels, data, source, **options)
 
     def finding(self, number: int) -> Finding:
         sources = CLAIMS[number].sources

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import jupytext
 from markupsafe import Markup
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -95,12 +94,3 @@ def on_page_content(html: str, page: Page, **_: Any) -> str:
     if CHART_MARK not in html:  # Vega is large, so only pages with a chart load it.
         return html
     return f'{html}\n<script defer src="{get_relative_url(SCRIPT, page.url)}"></script>'
-
-
-def on_post_page(output: str, page: Page, **_: Any) -> None:
-    """Put each notebook beside its page, as a file that Jupyter opens."""
-    source = Path(page.file.abs_src_path or "")
-    if source.suffix == ".py":
-        target = Path(page.file.abs_dest_path).with_name(f"{source.stem}.ipynb")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        jupytext.write(jupytext.read(source), target)

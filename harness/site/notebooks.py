@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import jupytext
 from bs4 import BeautifulSoup
 from mkdocs.structure.pages import Page
 
@@ -38,9 +39,12 @@ def on_page_content(html: str, page: Page, **_: Any) -> str:
     return in_theme(html) if is_notebook(page) else html
 
 
-def on_post_page(output: str, **_: Any) -> str:
-    """Remove the loader that the plugin adds to every page, notebook or not."""
-    return MATHJAX_LOADER.sub("", output)
+def on_post_page(output: str, page: Page, **_: Any) -> str:
+    if is_notebook(page):  # It goes beside its page, as a file that Jupyter opens.
+        target = Path(page.file.abs_dest_path).with_name(f"{page.file.name}.ipynb")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        jupytext.write(jupytext.read(page.file.abs_src_path), target)
+    return MATHJAX_LOADER.sub("", output)  # The plugin adds it to every page, notebook or not.
 
 
 def in_theme(html: str) -> str:

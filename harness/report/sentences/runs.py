@@ -128,7 +128,7 @@ def provenance(run: Run, subject: str = "") -> str:
 def caveats(run: Run) -> list[str]:
     """What a reader must know before trusting the rest."""
     notes = []
-    if len(run.cases) < run.info.planned:
+    if run.is_partial:
         notes.append(f"Only {len(run.cases):,} of the suite's {run.info.planned:,} cases have run.")
     if run.outdated:
         notes.append(

@@ -12,13 +12,11 @@ from harness.report.views.run import RunView, Sections
 
 
 class GridView(RunView):
+    title = "Does an ensemble beat the best single model?"
+
     @cached_property
     def grid(self) -> Grid:
         return Grid(self.run.measured)
-
-    @property
-    def title(self) -> str:
-        return "Does an ensemble beat the best single model?"
 
     def brief(self) -> list[str | Table]:
         if self.grid.models.empty:
@@ -106,39 +104,20 @@ class GridView(RunView):
             chosen,
         )
 
-    def contenders(self) -> Table:
-        models = self.run.cases.drop_duplicates("model")
-        columns = {
-            "Model": ("model", str),
-            "Kind": ("is_ensemble", lambda many: "ensemble" if many else "single"),
-            "Set-up": ("model", self.run.info.descriptions.get),
-        }
-        return Table.of(models, columns, labels=3)
-
     @staticmethod
     def contests(grid: Grid, folded_under: str = "") -> Table:
-        headers = (
-            "Dataset",
-            "Best single",
-            "Best ensemble",
-            "Rows",
-            "Gain",
-            "95% interval",
-            "Verdict",
-        )
-        rows = [
-            (
-                row.dataset,
-                row.single,
-                row.ensemble,
-                units.count(row.n_train),
-                units.percent(row.gain),
-                units.interval(row.low, row.high),
-                VERDICTS[row.verdict],
-            )
-            for row in grid.contests.itertuples()
-        ]
-        return Table(headers, rows, 3, folded_under)
+        contests = grid.contests
+        intervals = list(map(units.interval, contests.low, contests.high))
+        columns = {
+            "Dataset": ("dataset", str),
+            "Best single": ("single", str),
+            "Best ensemble": ("ensemble", str),
+            "Rows": ("n_train", units.count),
+            "Gain": ("gain", units.percent),
+            "95% interval": ("interval", str),
+            "Verdict": ("verdict", VERDICTS.get),
+        }
+        return Table.of(contests.assign(interval=intervals), columns, 3, folded_under)
 
     overtaking_guide = (
         "The table gives the fewest training rows from which each family clearly beats the best "

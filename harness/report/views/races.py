@@ -24,6 +24,8 @@ HEADINGS = {"fit": "Fit", "batch": "Batch, per row", "one row": "One row"}
 
 
 class RaceView(RunView):
+    title = "How fast is ensembles beside other libraries?"
+
     @cached_property
     def all_standings(self) -> pd.DataFrame:
         return standings(self.run.measured)
@@ -32,10 +34,6 @@ class RaceView(RunView):
     def races(self) -> pd.DataFrame:
         """The standings against other libraries."""
         return self.all_standings[~self.all_standings.family.isin(OVERHEADS)]
-
-    @property
-    def title(self) -> str:
-        return "How fast is ensembles beside other libraries?"
 
     @property
     def measures(self) -> list[str]:
@@ -62,11 +60,8 @@ class RaceView(RunView):
         }
 
     def experiment_tables(self) -> list[Table]:
-        rows = self.run.experiments.get(FIRST_FIT)
         others = [table for table in super().experiment_tables() if table.folded_under != FIRST_FIT]
-        return (
-            [self.first_fit(), *others] if rows is not None and rows.status[0] == "ok" else others
-        )
+        return [self.first_fit(), *others] if FIRST_FIT in self.run.finished_experiments else others
 
     def speedups(self, measure: str) -> Figure | str:
         races = self.races[self.races.measure == measure]

@@ -16,11 +16,9 @@ Sections = dict[str, list[str | Figure | Listing | Table]]
 
 @dataclass(frozen=True, eq=False)
 class RunView:
-    run: Run
+    """Each kind of run adds a `title` and its own findings."""
 
-    @property
-    def title(self) -> str:
-        return f"The {self.run.info.suite} suite"
+    run: Run
 
     @property
     def source(self) -> str:
@@ -78,8 +76,7 @@ class RunView:
         return Table(("No.", "Claim", "Verdict", "Evidence"), rows, labels=4)
 
     def experiment_tables(self) -> list[Table]:
-        done = (name for name, rows in self.run.experiments.items() if rows.status[0] == "ok")
-        tables = {name: self.run.experiment(name) for name in done}
+        tables = {name: self.run.experiment(name) for name in self.run.finished_experiments}
         return [
             Table(list(rows), rows.map(units.text).to_numpy().tolist(), folded_under=name)
             for name, rows in tables.items()

@@ -19,14 +19,11 @@ LOSS = "{:.3f}".format
 
 
 class UntunedView(RunView):
+    title = "How accurate is AutoBoost with no tuning?"
     guide = (
         "Each figure is AutoBoost's over the other's, on the same splits, so below 1 is in "
         "AutoBoost's favour. The loss is log loss for classes and RMSE for numbers."
     )
-
-    @property
-    def title(self) -> str:
-        return "How accurate is AutoBoost with no tuning?"
 
     @cached_property
     def ratios(self) -> pd.DataFrame:

@@ -20,15 +20,14 @@ def weights_figure(evidence: Evidence) -> Figure:
     sliders = surface_sliders(surfaces, "Round", trees=5, noise=0)
     clean = points.weight_30[points.noise == 0]
     share = clean.nlargest(len(clean) // 10).sum()
-    return Figure(
-        title=evidence.check(
-            share > 0.5, f"By round 30, a tenth of the rows hold {share:.0%} of the weight"
-        ),
-        guide="Each mark is a training row with two features, and grows with its weight in that "
+    return evidence.figure(
+        "surface_points",
+        share > 0.5,
+        f"By round 30, a tenth of the rows hold {share:.0%} of the weight",
+        "Each mark is a training row with two features, and grows with its weight in that "
         "round. The shading is the vote of the depth-2 trees so far. Wrong labels are outlined.",
-        panels=[Panel(surface(surfaces, points, "AdaBoost", sliders, weighted=True))],
-        data=points.loc[:, "noise":"weight_300"],
-        source=evidence.source("surface_points"),
+        [Panel(surface(surfaces, points, "AdaBoost", sliders, weighted=True))],
+        points.loc[:, "noise":"weight_300"],
         legend=CLASS_LEGEND,
         sliders=sliders,
     )
@@ -49,16 +48,14 @@ def bound_figure(evidence: Evidence) -> Figure:
         "measure",
         colours=dict(zip(names.values(), (FAMILIES["AdaBoost"], NEUTRAL, SINGLE), strict=True)),
     )
-    return Figure(
-        title=evidence.check(
-            table.exponential_loss.is_monotonic_decreasing
-            and (table.training_error <= table.exponential_loss).all(),
-            "The exponential loss only falls, and the training error stays beneath it",
-        ),
-        guide=f"AdaBoost on {table.n_train.max():,} emails from spambase.",
-        panels=[Panel(chart)],
-        data=rows,
-        source=evidence.source("exponential_loss"),
+    return evidence.figure(
+        "exponential_loss",
+        table.exponential_loss.is_monotonic_decreasing
+        and (table.training_error <= table.exponential_loss).all(),
+        "The exponential loss only falls, and the training error stays beneath it",
+        f"AdaBoost on {table.n_train.max():,} emails from spambase.",
+        [Panel(chart)],
+        rows,
     )
 
 
@@ -72,15 +69,13 @@ def flipped_weight_figure(evidence: Evidence) -> Figure:
         Axis("flipped_weight", "Weight on the wrong labels", style="%", domain=(0, 0.5)),
         "labels",
     )
-    return Figure(
-        title=evidence.check(
-            early > 0.2,
-            f"If 10% of the labels are wrong, they hold {early:.0%} of the weight by round 5",
-        ),
-        guide="AdaBoost with depth-3 trees. The mean of three datasets.",
-        panels=[Panel(chart)],
-        data=rows,
-        source=evidence.source("flipped_weight"),
+    return evidence.figure(
+        "flipped_weight",
+        early > 0.2,
+        f"If 10% of the labels are wrong, they hold {early:.0%} of the weight by round 5",
+        "AdaBoost with depth-3 trees. The mean of three datasets.",
+        [Panel(chart)],
+        rows,
     )
 
 
@@ -100,16 +95,14 @@ def noise_figure(evidence: Evidence, errors: pd.DataFrame) -> Figure:
         base.mark_tick(color=INK, size=16).encode(x="clean:Q"),
         base.mark_text(align="left", dx=6).encode(text="text:N"),
     )
-    return Figure(
-        title=evidence.check(
-            errors[worst]["AdaBoost, rate 0.1"] < errors[worst][["LogitBoost", "BrownBoost"]].min(),
-            "Smaller steps protect AdaBoost better than LogitBoost or BrownBoost do",
-        ),
-        guide="The mean of three two-class datasets. The tick is the error with no wrong labels. "
+    return evidence.figure(
+        "label_noise",
+        errors[worst]["AdaBoost, rate 0.1"] < errors[worst][["LogitBoost", "BrownBoost"]].min(),
+        "Smaller steps protect AdaBoost better than LogitBoost or BrownBoost do",
+        "The mean of three two-class datasets. The tick is the error with no wrong labels. "
         "AdaBoost and its variants have up to 100 trees of depth 3.",
-        panels=[Panel(plots.picked(chart, [slider]))],
-        data=rows.drop(columns="text"),
-        source=evidence.source("label_noise"),
+        [Panel(plots.picked(chart, [slider]))],
+        rows.drop(columns="text"),
         sliders=[slider],
     )
 
@@ -123,15 +116,13 @@ def rare_figure(evidence: Evidence, rare: pd.DataFrame) -> Figure:
             ("auc", "AUC (higher is better)", "~r", units.number, "Ranking"),
         )
     ]
-    return Figure(
-        title=evidence.check(
-            rows.model[0] == "RUSBoost" and rare.auc.idxmax() != "RUSBoost",
-            "RUSBoost treats a rare class most evenly, but ranks rows no better",
-        ),
-        guide="One training row in thirty is of the rare class. The mean of two datasets.",
-        panels=panels,
-        data=rows,
-        source=evidence.source("rare_class"),
+    return evidence.figure(
+        "rare_class",
+        rows.model[0] == "RUSBoost" and rare.auc.idxmax() != "RUSBoost",
+        "RUSBoost treats a rare class most evenly, but ranks rows no better",
+        "One training row in thirty is of the rare class. The mean of two datasets.",
+        panels,
+        rows,
     )
 
 

@@ -88,18 +88,15 @@ def overlay(rows: pd.DataFrame) -> alt.TopLevelMixin:
 
 def real_forests(evidence: Evidence) -> Figure:
     table = evidence.experiment("variance_of_average")
-    return Figure(
-        evidence.check(
-            np.allclose(table.variance, table.formula, rtol=0.1),
-            "Real forests follow the formula, floor included",
-        ),
+    return evidence.figure(
+        "variance_of_average",
+        np.allclose(table.variance, table.formula, rtol=0.1),
+        "Real forests follow the formula, floor included",
         "Forests on 300 rows of Friedman's function. Both axes are logarithmic.",
         [
             Panel(overlay(rows), f"{columns} of 10 columns a split: ρ = {rows.rho.iloc[0]:.2f}")
             for columns, rows in table.groupby("max_features", sort=False)
         ],
-        table,
-        evidence.source("variance_of_average"),
         legend={"circle": "Measured", "line ensemble": "Formula", "line neutral": "If independent"},
     )
 

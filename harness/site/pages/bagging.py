@@ -32,15 +32,12 @@ def omission(evidence: Evidence) -> Figure:
         Axis("rows", "Training rows", log=True).channel(alt.X, table), share.channel(alt.Y, table)
     )
     formula = base.transform_calculate(omitted="datum.exact").mark_line(color=ENSEMBLE)
-    return Figure(
-        evidence.check(
-            np.allclose(table.omitted, table.exact, atol=0.02),
-            "The share left out follows the formula, and soon settles near 37%",
-        ),
+    return evidence.figure(
+        "bootstrap_omission",
+        np.allclose(table.omitted, table.exact, atol=0.02),
+        "The share left out follows the formula, and soon settles near 37%",
         "Each dot is the mean over the 1,000 samples of one forest.",
         [Panel(alt.layer(formula, base.mark_circle(color=INK, opacity=1), height=180))],
-        table,
-        evidence.source("bootstrap_omission"),
         legend={"circle": "Measured", "line ensemble": "Formula"},
     )
 
@@ -53,18 +50,16 @@ def gains(evidence: Evidence) -> Figure:
     variance = Axis("instability", "Share of squared error", style="%")
     gain = Axis("gain", "Fall in RMSE", style="%")
     rows = means.reset_index()
-    return Figure(
-        evidence.check(
-            means.gain.corr(means.instability) > 0.8,
-            "Bagging gains most where a learner's error is mostly variance",
-        ),
+    return evidence.figure(
+        "bagging_stability",
+        means.gain.corr(means.instability) > 0.8,
+        "Bagging gains most where a learner's error is mostly variance",
         "Bags of 20 members on 300 rows. Each bar is the mean over three tables.",
         [
             Panel(bars(rows, "model", variance, text=units.percent), "Variance, alone"),
             Panel(bars(rows, "model", gain, colours=colours, text=units.percent), "Gain, bagged"),
         ],
         table,
-        evidence.source("bagging_stability"),
     )
 
 

@@ -40,12 +40,13 @@ def refits_panel(refits: pd.DataFrame, model: str) -> Panel:
 def before_and_after(evidence: Evidence, models: list[str], term: str, title: str) -> Figure:
     refits = evidence.experiment("refits")
     before, after = (terms_of(refits, model) for model in models)
-    return Figure(
-        evidence.check(before.idxmax() == term and after[term] < 0.6 * before[term], title),
+    return evidence.figure(
+        "refits",
+        before.idxmax() == term and after[term] < 0.6 * before[term],
+        title,
         "Each thin line is a fit to 80 fresh noisy rows. The thick line is the truth.",
         [refits_panel(refits, model) for model in models],
         refits[["refit", "x", "truth", *models]],
-        evidence.source("refits"),
     )
 
 
@@ -73,17 +74,14 @@ def stacked_terms(table: pd.DataFrame) -> alt.TopLevelMixin:
 def families(evidence: Evidence) -> Figure:
     table = evidence.experiment("decomposition")
     excess = (table.variance - table.bias_squared).groupby(table.model)
-    return Figure(
-        evidence.check(
-            excess.min()["full tree"] > 0
-            and (excess.max()[["shallow tree", "random forest"]] < 0).all(),
-            "Variance limits a full tree, and bias limits a shallow tree and a forest",
-        ),
+    return evidence.figure(
+        "decomposition",
+        excess.min()["full tree"] > 0
+        and (excess.max()[["shallow tree", "random forest"]] < 0).all(),
+        "Variance limits a full tree, and bias limits a shallow tree and a forest",
         "Every model has 500 training rows. For noisy_xor, which has two classes, the error is "
         "that of the predicted probabilities, summed over both.",
         [Panel(stacked_terms(table))],
-        table,
-        evidence.source("decomposition"),
         legend={
             "fill neutral": "Noise",
             "fill single": "Squared bias",

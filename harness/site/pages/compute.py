@@ -20,16 +20,14 @@ KINDS = {False: "single", True: "ensemble"}
 def prices(evidence: Evidence, multiples: pd.Series) -> Figure:
     rows = multiples.sort_values().reset_index(name="multiple")
     axis = plots.Axis("multiple", "CPU time ÷ one full tree's")
-    return Figure(
-        evidence.check(
-            multiples["random forest"] < 2 * multiples["pruned tree"],
-            "A forest of a hundred trees costs about as much as tuning one tree, or less.",
-        ),
+    return evidence.figure(
+        "compute",
+        multiples["random forest"] < 2 * multiples["pruned tree"],
+        "A forest of a hundred trees costs about as much as tuning one tree, or less.",
         "The ensembles have 100 members. The pruned tree, the linear model and splines include "
         "their tuning. Geometric means over three datasets at four sizes.",
         [Panel(plots.bars(rows, "model", axis, text=units.ratio))],
         rows,
-        evidence.source("compute"),
     )
 
 
@@ -57,16 +55,14 @@ def frontier(rows: pd.DataFrame) -> Panel:
 def budgets(evidence: Evidence, table: pd.DataFrame) -> Figure:
     datasets = [rows for _, rows in table.groupby("dataset")]
     best = pd.concat(map(best_within_budgets, datasets))
-    return Figure(
-        evidence.check(
-            (best[True] < best[False]).mean() >= 0.8,
-            "Once the budget covers a small ensemble, the ensemble is the better buy.",
-        ),
+    return evidence.figure(
+        "compute",
+        (best[True] < best[False]).mean() >= 0.8,
+        "Once the budget covers a small ensemble, the ensemble is the better buy.",
         "The least held-out loss that a budget buys, with any model of that kind and any number of "
         "rows. Lower is better.",
         [frontier(rows) for rows in datasets],
         table[[*CELL, "model", "members", "loss", "cpu_seconds"]],
-        evidence.source("compute"),
     )
 
 
@@ -77,16 +73,14 @@ def duel(evidence: Evidence) -> dict[str, Any]:
     rows = (1 - ratios).reset_index(name="gain")
     colours = {name: ENSEMBLE if ratio < 1 else SINGLE for name, ratio in ratios.items()}
     axis = plots.Axis("gain", "Network's loss that the trees remove", style="%")
-    figure = Figure(
-        evidence.check(
-            min((ratios < 1 / TIE).sum(), (ratios > TIE).sum()) >= 2,
-            "The trees win on some tables, and the tuned network on others.",
-        ),
+    figure = evidence.figure(
+        "neural_network_duel",
+        min((ratios < 1 / TIE).sum(), (ratios > TIE).sum()) >= 2,
+        "The trees win on some tables, and the tuned network on others.",
         "To the right of zero the blend of forest and boosting is better, and to the left the "
         "network is. Each bar is the mean of two splits, so a few per cent may be chance.",
         [Panel(plots.bars(rows, "dataset", axis, colours=colours, text=units.percent))],
         table[["dataset", "model", "loss", "cpu_seconds"]],
-        evidence.source("neural_network_duel"),
     )
     columns = {"Dataset": ("dataset", str)} | {
         name.capitalize(): (name, units.seconds) for name in seconds

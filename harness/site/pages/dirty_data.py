@@ -38,16 +38,14 @@ def grouped_bars(relative: pd.DataFrame) -> Any:
 
 
 def faults(evidence: Evidence, relative: pd.DataFrame) -> Figure:
-    return Figure(
-        evidence.check(
-            relative.loc[["wrong labels", "leak"]].min().min() > relative.loc["none"].max(),
-            "With wrong labels or a leak, the best model is worse than the worst on clean data.",
-        ),
+    return evidence.figure(
+        "dirty_data",
+        relative.loc[["wrong labels", "leak"]].min().min() > relative.loc["none"].max(),
+        "With wrong labels or a leak, the best model is worse than the worst on clean data.",
         "Brier score as a multiple of the linear model's on clean data, so shorter is better. "
         "Geometric means over four datasets.",
         [Panel(grouped_bars(relative))],
         relative.reset_index(),
-        evidence.source("dirty_data"),
     )
 
 

@@ -24,15 +24,13 @@ def flatness(evidence: Evidence, curves: pd.DataFrame) -> Figure:
     )
     seen = alt.Chart(inline(pd.DataFrame({"x": [0], "end": [1]})))
     band = seen.mark_rect(color=NEUTRAL, opacity=0.15).encode(x="x:Q", x2="end:Q")
-    return Figure(
-        evidence.check(
-            (curves.loc[1:, TREES].nunique() == 1).all(),
-            "Beyond the last training row, every model made of trees goes flat.",
-        ),
+    return evidence.figure(
+        "extrapolation",
+        (curves.loc[1:, TREES].nunique() == 1).all(),
+        "Beyond the last training row, every model made of trees goes flat.",
         "The training rows lie in the shaded range. The linear model lies almost on the truth.",
         [Panel(alt.layer(band, chart, height=260))],
         curves.reset_index(),
-        evidence.source("extrapolation"),
     )
 
 
@@ -46,16 +44,14 @@ def flattery(evidence: Evidence, table: pd.DataFrame, auc: pd.DataFrame) -> Figu
         points=True,
     )
     gaps = auc.rsub(auc["out of bag"], axis=0).mean()
-    return Figure(
-        evidence.check(
-            abs(gaps["same month"]) < 0.02 and gaps["next month"] > 0.03,
-            "The out-of-bag score is right about this month, and too hopeful about the next.",
-        ),
+    return evidence.figure(
+        "ordered_rows",
+        abs(gaps["same month"]) < 0.02 and gaps["next month"] > 0.03,
+        "The out-of-bag score is right about this month, and too hopeful about the next.",
         "AUC is the chance that a late flight is ranked as riskier than a punctual one. Higher is "
         "better, and guessing scores 0.5.",
         [Panel(chart)],
         table[["month", "scored_on", "auc", "loss"]],
-        evidence.source("ordered_rows"),
     )
 
 

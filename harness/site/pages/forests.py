@@ -25,16 +25,14 @@ def playground(evidence: Evidence) -> Figure:
     frames = evidence.experiment("surfaces").query("model == 'random forest'")
     sliders = surface_sliders(frames, "Trees", 30, 0.0)
     shades = frames.pixels.map(lambda pixels: len(set(pixels))).groupby(frames.trees).mean()
-    return Figure(
-        evidence.check(
-            shades.iloc[-1] > 3 * shades.iloc[0],
-            "One tree draws hard boxes, and many trees blend them into degrees of confidence",
-        ),
+    return evidence.figure(
+        "surfaces",
+        shades.iloc[-1] > 3 * shades.iloc[0],
+        "One tree draws hard boxes, and many trees blend them into degrees of confidence",
         "Stronger shading is a surer prediction. Move Trees down to 1, then add wrong labels, "
         "which are outlined.",
         [Panel(surface(frames, evidence.experiment("surface_points"), "random forest", sliders))],
         frames,
-        evidence.source("surfaces"),
         legend=CLASS_LEGEND,
         sliders=sliders,
     )
@@ -54,18 +52,16 @@ def trade_off(evidence: Evidence) -> Figure:
     losses = table.rename(columns={"tree_loss": "one tree", "loss": "forest"}).melt(
         "max_features", ["one tree", "forest"], "model", "loss"
     )
-    return Figure(
-        evidence.check(
-            table.rho.is_monotonic_increasing and table.tree_loss.is_monotonic_decreasing,
-            "Fewer columns a split make the trees less alike, and each of them worse",
-        ),
+    return evidence.figure(
+        "dominant_feature",
+        table.rho.is_monotonic_increasing and table.tree_loss.is_monotonic_decreasing,
+        "Fewer columns a split make the trees less alike, and each of them worse",
         "Forests of 100 trees on 300 rows. Plain bagging is at the right of each chart.",
         [
             Panel(lines(table, columns, rho, colours={"": FOREST}, points=True), "Correlation"),
             Panel(lines(losses, columns, Axis("loss", "RMSE"), "model", points=True), "Error"),
         ],
         table,
-        evidence.source("dominant_feature"),
     )
 
 
@@ -84,15 +80,13 @@ def more_trees(evidence: Evidence) -> Figure:
     curves = side_by_side(table, "model", "trees")
     rebound = curves.iloc[-1] / curves.min()
     chart = lines(table, Axis("trees", "Trees", log=True), Axis("loss", "Held-out RMSE"), "model")
-    return Figure(
-        evidence.check(
-            rebound["random forest"] < 1.01 and rebound["gradient boosting"] > 1.03,
-            "More trees level a forest's error off, where they turn boosting's back up",
-        ),
+    return evidence.figure(
+        "more_trees",
+        rebound["random forest"] < 1.01 and rebound["gradient boosting"] > 1.03,
+        "More trees level a forest's error off, where they turn boosting's back up",
         "500 rows of Friedman's function, with noise about as large as the signal.",
         [Panel(chart)],
         table,
-        evidence.source("more_trees"),
     )
 
 
@@ -105,19 +99,17 @@ def importances(evidence: Evidence) -> Figure:
         "By impurity": Axis("impurity", "Share of all gain"),
         "By permutation": Axis("permutation", "Fall in held-out R²"),
     }
-    return Figure(
-        evidence.check(
-            not table.is_signal[table.impurity.idxmax()]
-            and table.is_signal[table.permutation.idxmax()],
-            "Impurity ranks pure noise above the only real column; permutation is not fooled",
-        ),
+    return evidence.figure(
+        "importance_bias",
+        not table.is_signal[table.impurity.idxmax()]
+        and table.is_signal[table.permutation.idxmax()],
+        "Impurity ranks pure noise above the only real column; permutation is not fooled",
         "A forest on 1,000 rows. Only the first column has any bearing on the target.",
         [
             Panel(bars(table, "column", axis, colours=colours, text="{:z.2f}".format), heading)
             for heading, axis in measures.items()
         ],
         table,
-        evidence.source("importance_bias"),
     )
 
 

@@ -31,16 +31,14 @@ def residual_figure(evidence: Evidence) -> Figure:
         base.mark_point(color=INK, size=50, opacity=1),
         base.mark_square(color=FAMILIES["boosting"], size=70, opacity=1).encode(y="prediction:Q"),
     )
-    return Figure(
-        title=evidence.check(
-            miss.is_monotonic_decreasing,
-            f"Tree by tree, the mean miss falls from {miss.iloc[0]:,.0f} to {miss.iloc[-1]:,.0f}",
-        ),
-        guide="Rings are the prices of ten training houses, and squares the ensemble's "
+    return evidence.figure(
+        "houses_prices",
+        miss.is_monotonic_decreasing,
+        f"Tree by tree, the mean miss falls from {miss.iloc[0]:,.0f} to {miss.iloc[-1]:,.0f}",
+        "Rings are the prices of ten training houses, and squares the ensemble's "
         "predictions. The lines between them are the residuals, which the next tree is fitted to.",
-        panels=[Panel(plots.picked(chart, [slider]))],
-        data=rows,
-        source=evidence.source("houses_prices"),
+        [Panel(plots.picked(chart, [slider]))],
+        rows,
         sliders=[slider],
     )
 
@@ -74,16 +72,14 @@ def surface_figure(evidence: Evidence) -> Figure:
     shown = frames[(frames.trees == rounds.start) & (frames.noise == noise.start)]
     pixels = shown.set_index("rate").pixels
     slow, fast = (share_believed(pixels[rate], points[points.is_flipped]) for rate in (0.1, 1))
-    return Figure(
-        title=evidence.check(
-            fast > slow + 0.25,
-            "In 30 rounds, a rate of 1 learns wrong labels that a rate of 0.1 still ignores",
-        ),
-        guide="Each mark is a training row with two features, outlined if its label is wrong. The "
+    return evidence.figure(
+        "surfaces",
+        fast > slow + 0.25,
+        "In 30 rounds, a rate of 1 learns wrong labels that a rate of 0.1 still ignores",
+        "Each mark is a training row with two features, outlined if its label is wrong. The "
         "shading is the class that depth-2 trees predict, and is deeper where they are surer.",
-        panels=[Panel(surface(frames, points, BOOSTING, sliders))],
-        data=frames[["noise", "rate", "trees", "pixels"]],
-        source=evidence.source("surfaces"),
+        [Panel(surface(frames, points, BOOSTING, sliders))],
+        frames[["noise", "rate", "trees", "pixels"]],
         legend=CLASS_LEGEND,
         sliders=sliders,
     )
@@ -106,15 +102,13 @@ def rate_figure(evidence: Evidence, table: pd.DataFrame, best: pd.DataFrame) -> 
             ("magic", "Brier score", "two classes"),
         )
     ]
-    return Figure(
-        title=evidence.check(
-            (best.loss[0.1] < best.loss[1]).all() and (best.rounds[0.1] > best.rounds[1]).all(),
-            "A rate of 0.1 takes more rounds than a rate of 1, and reaches a lower loss",
-        ),
-        guide="Each line is named by its rate. Trees have a depth of 3.",
-        panels=panels,
-        data=rows.drop(columns="name"),
-        source=evidence.source("learning_rate"),
+    return evidence.figure(
+        "learning_rate",
+        (best.loss[0.1] < best.loss[1]).all() and (best.rounds[0.1] > best.rounds[1]).all(),
+        "A rate of 0.1 takes more rounds than a rate of 1, and reaches a lower loss",
+        "Each line is named by its rate. Trees have a depth of 3.",
+        panels,
+        rows.drop(columns="name"),
     )
 
 
@@ -130,16 +124,14 @@ def depth_figure(evidence: Evidence) -> Figure:
         colours={"": FAMILIES["boosting"]},
         points=True,
     )
-    return Figure(
-        title=evidence.check(
-            all(losses[order][order] < TIE * losses[order].min() for order in losses),
-            "Trees need to be as deep as the number of columns that interact, and no deeper",
-        ),
-        guide="The target steps up only where that many columns are all high. Its noise makes 0.5 "
+    return evidence.figure(
+        "interaction_depth",
+        all(losses[order][order] < TIE * losses[order].min() for order in losses),
+        "Trees need to be as deep as the number of columns that interact, and no deeper",
+        "The target steps up only where that many columns are all high. Its noise makes 0.5 "
         "the least possible RMSE. Each model may take 1,000 rounds, and stops early.",
-        panels=[Panel(chart)],
-        data=rows,
-        source=evidence.source("interaction_depth"),
+        [Panel(chart)],
+        rows,
         sliders=[slider],
     )
 

@@ -47,12 +47,13 @@ def attribution(evidence: Evidence, parts: pd.DataFrame) -> Figure:
     rows["label"] = [f"{row.column} = {row.value:g}" for row in rows.itertuples()]
     missed = parts.part.sum() + parts.base[0] - parts.prediction[0]
     axis = plots.Axis("part", "MPa added to the prediction")
-    return Figure(
-        evidence.check(abs(missed) < 1e-3, "The parts add up to the prediction."),
+    return evidence.figure(
+        "attribution",
+        abs(missed) < 1e-3,
+        "The parts add up to the prediction.",
         "Each column's SHAP value for one row, beside the value that the row has there.",
         [Panel(plots.bars(rows, "label", axis))],
         parts[["column", "value", "part"]],
-        evidence.source("attribution"),
     )
 
 
@@ -62,18 +63,15 @@ def rankings(evidence: Evidence) -> Figure:
     noise, flag = shares.loc["noise, all different"], shares.loc["weak flag"]
     axis = plots.Axis("share", "Share of the total", style="%", domain=(-0.05, 1))
     colours = {name: NEUTRAL for name in shares.index if name.startswith("noise")}
-    return Figure(
-        evidence.check(
-            noise.Impurity > flag.Impurity and abs(noise["Out-of-bag permutation"]) < 0.03,
-            "Impurity ranks pure noise above a real signal. Out-of-bag permutation does not.",
-        ),
+    return evidence.figure(
+        "importances",
+        noise.Impurity > flag.Impurity and abs(noise["Out-of-bag permutation"]) < 0.03,
+        "Impurity ranks pure noise above a real signal. Out-of-bag permutation does not.",
         "Three measures of one forest of 100 trees on 4,000 rows. The grey columns are noise.",
         [
             Panel(plots.bars(rows, "column", axis, colours=colours, text=units.percent), str(name))
             for name, rows in table.groupby("measure", sort=False)
         ],
-        table,
-        evidence.source("importances"),
     )
 
 
@@ -81,15 +79,14 @@ def values(evidence: Evidence) -> dict[str, Any]:
     table = evidence.experiment("readability")
     trees = table[table.model == "tree"]
     datasets = summary(table)
-    errors = Figure(
-        evidence.check(
-            (datasets.least_cost > 0).all(), "No tree of any size catches up with the forest."
-        ),
+    errors = evidence.figure(
+        "readability",
+        (datasets.least_cost > 0).all(),
+        "No tree of any size catches up with the forest.",
         "Error on held-out rows as one tree is allowed more leaves. The flat line is a forest of "
         "100 trees. Each panel has its own scales.",
         [panel(trees[trees.dataset == each.Index], each) for each in datasets.itertuples()],
         table[["dataset", "model", "leaves", "error", "fidelity"]],
-        evidence.source("readability"),
     )
     columns = {
         "Dataset": ("dataset", str),

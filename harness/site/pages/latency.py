@@ -37,15 +37,13 @@ def by_trees(evidence: Evidence, deep: pd.DataFrame) -> Figure:
         colours={"ensembles": ENSEMBLE, "scikit-learn": FAMILIES["stacking"], budget: NEUTRAL},
         height=260,
     )
-    return Figure(
-        evidence.check(
-            gap[1] > 50 and gap[1] > 3 * gap[1_000],
-            "For one row, the library matters more than the forest. Large batches narrow the gap.",
-        ),
+    return evidence.figure(
+        "latency",
+        gap[1] > 50 and gap[1] > 3 * gap[1_000],
+        "For one row, the library matters more than the forest. Large batches narrow the gap.",
         "Median time of a call, for trees of depth 16. Both scales are logarithmic.",
         [Panel(chart)],
         deep[["library", "trees", "batch", "p50_ms", "p99_ms"]],
-        evidence.source("latency"),
         sliders=[batch],
     )
 

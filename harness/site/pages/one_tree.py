@@ -29,15 +29,13 @@ def depth_panel(table: pd.DataFrame, dataset: str) -> Panel:
 def depths(evidence: Evidence) -> Figure:
     table = evidence.experiment("tree_depth").query("dataset in @LOSSES")
     deepest = table[table.depth == table.depth.max()]
-    return Figure(
-        evidence.check(
-            (deepest.training_loss < 0.05 * deepest.loss).all(),
-            "Depth takes the training loss to zero, and the held-out loss does not follow",
-        ),
+    return evidence.figure(
+        "tree_depth",
+        (deepest.training_loss < 0.05 * deepest.loss).all(),
+        "Depth takes the training loss to zero, and the held-out loss does not follow",
         "Lower is better. Each line is the mean of ten splits, with up to 1,000 training rows.",
         [depth_panel(table, dataset) for dataset in LOSSES],
         table,
-        evidence.source("tree_depth"),
     )
 
 
@@ -45,15 +43,12 @@ def instability(evidence: Evidence) -> Figure:
     table = evidence.experiment("tree_disagreement")
     rows = Axis("n_train", "Training rows", log=True)
     share = Axis("disagreement", "Rows where two trees differ", style="%", domain=(0, 0.5))
-    return Figure(
-        evidence.check(
-            table.disagreement.min() > 0.1,
-            "Even with thousands of rows, two trees disagree on over a tenth of new cases",
-        ),
+    return evidence.figure(
+        "tree_disagreement",
+        table.disagreement.min() > 0.1,
+        "Even with thousands of rows, two trees disagree on over a tenth of new cases",
         "Full-depth trees, fitted to different resamples of the same training rows.",
         [Panel(lines(table, rows, share, "dataset", points=True))],
-        table,
-        evidence.source("tree_disagreement"),
     )
 
 

@@ -41,16 +41,14 @@ def ladder(evidence: Evidence, relative: pd.DataFrame) -> Figure:
     means = relative.apply(geometric_mean)
     rows = means.reset_index(name="loss")
     axis = plots.Axis("loss", "Share of the constant's loss", style="%")
-    return Figure(
-        evidence.check(
-            means["bagging"] < 0.9 * means["pruned tree"]
-            and means["stacking"] > 0.97 * means["gradient boosting"],
-            "The first ensemble is a large step. After boosting, little is left.",
-        ),
+    return evidence.figure(
+        "playbook",
+        means["bagging"] < 0.9 * means["pruned tree"]
+        and means["stacking"] > 0.97 * means["gradient boosting"],
+        "The first ensemble is a large step. After boosting, little is left.",
         "Held-out loss, where shorter is better. Geometric means over six datasets.",
         [Panel(plots.bars(rows, "model", axis, text=units.percent))],
         relative.reset_index(),
-        evidence.source("playbook"),
     )
 
 

@@ -19,16 +19,14 @@ def disagreement(evidence: Evidence) -> Figure:
     table = evidence.experiment("tree_disagreement")
     shares = side_by_side(table, "n_train", value="disagreement")
     axis = plots.Axis("disagreement", "New rows on which two trees differ", False, "%", (0, 0.5))
-    return Figure(
-        evidence.check(
-            (shares[25] > shares[200]).all() and (shares[200] > shares[3_000]).all(),
-            "The fewer the rows, the more bootstrap trees disagree.",
-        ),
+    return evidence.figure(
+        "tree_disagreement",
+        (shares[25] > shares[200]).all() and (shares[200] > shares[3_000]).all(),
+        "The fewer the rows, the more bootstrap trees disagree.",
         "Each line is a dataset. Every split sees all the columns, so the trees differ through "
         "their samples of rows.",
         [Panel(plots.lines(table, ROWS, axis, "dataset", points=True))],
         table[[*CELL, "disagreement"]],
-        evidence.source("tree_disagreement"),
     )
 
 

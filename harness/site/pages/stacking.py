@@ -31,16 +31,14 @@ def leak_figure(evidence: Evidence, losses: pd.DataFrame) -> Figure:
             strict=True,
         )
     ]
-    return Figure(
-        title=evidence.check(
-            harm.loc[False].max() < 0.1 and harm.loc[True].median() > 0.2,
-            "The leak is mild until one member memorises its rows",
-        ),
-        guide="The loss on new rows of a stack trained on in-sample predictions, against that of "
+    return evidence.figure(
+        "stacking_leak",
+        harm.loc[False].max() < 0.1 and harm.loc[True].median() > 0.2,
+        "The leak is mild until one member memorises its rows",
+        "The loss on new rows of a stack trained on in-sample predictions, against that of "
         "the same stack trained out of fold.",
-        panels=panels,
-        data=rows,
-        source=evidence.source("stacking_leak"),
+        panels,
+        rows,
     )
 
 
@@ -60,16 +58,14 @@ def combiner_figure(evidence: Evidence, change: pd.DataFrame) -> Figure:
         colours={"best member": NEUTRAL},
         points=True,
     )
-    return Figure(
-        title=evidence.check(
-            (change.boosted > change[["linear", "non-negative"]].max(axis=1)).all(),
-            "Simple combiners beat a boosted one at every size tried",
-        ),
-        guide="Lower is better. The geometric mean of six datasets, two of which have only about "
+    return evidence.figure(
+        "combiners",
+        (change.boosted > change[["linear", "non-negative"]].max(axis=1)).all(),
+        "Simple combiners beat a boosted one at every size tried",
+        "Lower is better. The geometric mean of six datasets, two of which have only about "
         "750 rows at the last point. The best member is the one that cross-validation picks.",
-        panels=[Panel(chart)],
-        data=rows,
-        source=evidence.source("combiners"),
+        [Panel(chart)],
+        rows,
     )
 
 
@@ -84,13 +80,14 @@ def twin_figure(evidence: Evidence) -> Figure:
             means.groupby("has_twin"), ("Three members", "With boosting twice"), strict=True
         )
     ]
-    return Figure(
-        title=evidence.check(twinned < 0.7 * alone, "A near copy takes much of a member's weight"),
-        guide="Non-negative weights, averaged over six datasets. The twin is the same model with "
+    return evidence.figure(
+        "combiner_weights",
+        twinned < 0.7 * alone,
+        "A near copy takes much of a member's weight",
+        "Non-negative weights, averaged over six datasets. The twin is the same model with "
         "another random seed.",
-        panels=panels,
-        data=means.reset_index(),
-        source=evidence.source("combiner_weights"),
+        panels,
+        means.reset_index(),
     )
 
 

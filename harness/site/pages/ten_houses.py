@@ -66,15 +66,13 @@ def held_out_figure(evidence: Evidence, miss: pd.DataFrame) -> Figure:
         colours={"trained on": FAMILIES["boosting"], "held out": SINGLE},
         points=True,
     )
-    return Figure(
-        title=evidence.check(
-            miss["held out"].idxmin() == 1 and miss["trained on"].is_monotonic_decreasing,
-            "After the first tree, boosting improves only on houses that it has seen",
-        ),
-        guide="Each held-out house is priced by a model that was fitted to the other nine.",
-        panels=[Panel(chart)],
-        data=rows,
-        source=evidence.source("houses_prices"),
+    return evidence.figure(
+        "houses_prices",
+        miss["held out"].idxmin() == 1 and miss["trained on"].is_monotonic_decreasing,
+        "After the first tree, boosting improves only on houses that it has seen",
+        "Each held-out house is priced by a model that was fitted to the other nine.",
+        [Panel(chart)],
+        rows,
     )
 
 

@@ -1,6 +1,7 @@
 """Gradient boosting in each library, with settings as near each other's as they allow."""
 
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -45,32 +46,44 @@ def scikit_learn(setup: RaceSetup) -> Trial:
     return setup.trial(model)
 
 
-def lightgbm_trial(setup: RaceSetup, model: Any) -> Trial:
-    """Its booster predicts without the checks of the scikit-learn wrapper."""
-    return setup.trial(
-        model, lambda fitted: partial(fitted.booster_.predict, num_threads=setup.threads)
-    )
+def peer_model(library: str, setup: RaceSetup, **settings: Any) -> Any:
+    """Quiet, and told the seed, the threads and the categorical columns."""
+    settings |= {"random_state": setup.seed}
+    module = import_module(library.lower())
+    if library == "LightGBM":
+        return setup.pick(module, "LGBM")(n_jobs=setup.threads, verbose=-1, **settings)
+    if library == "XGBoost":
+        return setup.pick(module, "XGB")(n_jobs=setup.threads, enable_categorical=True, **settings)
+    settings |= {"verbose": False, "allow_writing_files": False, "thread_count": setup.threads}
+    return setup.pick(module, "CatBoost")(cat_features=list(setup.train.categorical), **settings)
 
 
-def xgboost_trial(setup: RaceSetup, model: Any) -> Trial:
-    return setup.trial(model, lambda fitted: fitted.get_booster().inplace_predict)
+def peer_trial(library: str, setup: RaceSetup, model: Any) -> Trial:
+    """By the library's fastest way to predict, which skips its scikit-learn wrapper's checks."""
 
-
-def catboost_trial(setup: RaceSetup, model: Any) -> Trial:
     def predictor(fitted: Any) -> Predict:
+        if library == "LightGBM":
+            return partial(fitted.booster_.predict, num_threads=setup.threads)
+        if library == "XGBoost":
+            return fitted.get_booster().inplace_predict
         method = fitted.predict_proba if setup.train.classes else fitted.predict
         return partial(method, thread_count=setup.threads)
 
-    def by_column(X: Any) -> Any:
-        return np.asfortranarray(X, np.float32) if isinstance(X, np.ndarray) else X
+    def preferred(X: Any) -> Any:
+        by_column = library == "CatBoost" and isinstance(X, np.ndarray)
+        return np.asfortranarray(X, np.float32) if by_column else X
 
-    return setup.trial(model, predictor, by_column)
+    return setup.trial(model, predictor, preferred)
+
+
+def peer(library: str, setup: RaceSetup, **settings: Any) -> Trial:
+    return peer_trial(library, setup, peer_model(library, setup, **settings))
 
 
 def lightgbm(setup: RaceSetup, *, quantized: bool = False) -> Trial:
-    import lightgbm
-
-    model = setup.pick(lightgbm, "LGBM")(
+    return peer(
+        "LightGBM",
+        setup,
         n_estimators=setup.work.trees,
         learning_rate=RATE,
         max_depth=setup.work.depth or -1,
@@ -79,21 +92,13 @@ def lightgbm(setup: RaceSetup, *, quantized: bool = False) -> Trial:
         min_child_samples=LEAF_ROWS,
         reg_lambda=L2,
         use_quantized_grad=quantized,
-        random_state=setup.seed,
-        n_jobs=setup.threads,
-        verbose=-1,
     )
-    return lightgbm_trial(setup, model)
-
-
-def lightgbm_quantized(setup: RaceSetup) -> Trial:
-    return lightgbm(setup, quantized=True)
 
 
 def xgboost(setup: RaceSetup) -> Trial:
-    import xgboost
-
-    model = setup.pick(xgboost, "XGB")(
+    return peer(
+        "XGBoost",
+        setup,
         tree_method="hist",
         n_estimators=setup.work.trees,
         learning_rate=RATE,
@@ -104,23 +109,16 @@ def xgboost(setup: RaceSetup) -> Trial:
         # Its leaf minimum is a sum of hessians, which counts rows only under squared error.
         min_child_weight=1 if setup.train.classes else LEAF_ROWS,
         reg_lambda=L2,
-        enable_categorical=True,
-        random_state=setup.seed,
-        n_jobs=setup.threads,
     )
-    return xgboost_trial(setup, model)
 
 
 def catboost(setup: RaceSetup) -> Trial:
-    import catboost
-
     # Symmetric trees are its fast path, so they stand in wherever the race sets a depth.
-    shape = (
-        {"grow_policy": "Lossguide", "max_leaves": setup.work.leaves, "min_data_in_leaf": LEAF_ROWS}
-        if setup.work.leaves
-        else {}
-    )
-    model = setup.pick(catboost, "CatBoost")(
+    leaves = setup.work.leaves
+    leaf_wise = {"grow_policy": "Lossguide", "max_leaves": leaves, "min_data_in_leaf": LEAF_ROWS}
+    return peer(
+        "CatBoost",
+        setup,
         iterations=setup.work.trees,
         learning_rate=RATE,
         depth=setup.work.depth or 16,
@@ -128,14 +126,8 @@ def catboost(setup: RaceSetup) -> Trial:
         l2_leaf_reg=L2,
         leaf_estimation_iterations=1,  # One Newton step, like the others. Its default is slower.
         one_hot_max_size=BINS,  # Its target statistics are several times slower.
-        cat_features=list(setup.train.categorical),
-        random_seed=setup.seed,
-        thread_count=setup.threads,
-        verbose=False,
-        allow_writing_files=False,
-        **shape,
+        **(leaf_wise if leaves else {}),
     )
-    return catboost_trial(setup, model)
 
 
 def onedal(setup: RaceSetup) -> Trial:

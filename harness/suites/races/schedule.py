@@ -38,7 +38,7 @@ LINEUPS = {
     "boosting": [
         Library(OURS, boosting.ours),
         Library("LightGBM", boosting.lightgbm, ("lightgbm",)),
-        Library("LightGBM quantized", boosting.lightgbm_quantized, ("lightgbm",)),
+        Library("LightGBM quantized", partial(boosting.lightgbm, quantized=True), ("lightgbm",)),
         Library("XGBoost", boosting.xgboost, ("xgboost",)),
         Library("CatBoost", boosting.catboost, ("catboost",)),
         Library("scikit-learn", boosting.scikit_learn),

@@ -17,7 +17,7 @@ from harness.measure.case import Case, Timing
 from harness.measure.provenance import Needs
 from harness.models.trial import Setup, Trial
 from harness.results.layout import AUTOBOOST, REFERENCE, Row
-from harness.suites.races.boosting import catboost_trial, lightgbm_trial, xgboost_trial
+from harness.suites.races.boosting import peer, peer_model, peer_trial
 from harness.suites.races.entrant import Builder, Entrant, RaceSetup, Work
 
 # These played no part in choosing AutoBoost's defaults. Each has its number of splits.
@@ -28,7 +28,6 @@ SET_ASIDE = {
 MOST_TRAINING_ROWS, MOST_TEST_ROWS = 120_000, 20_000
 FIVE_FOLD_ROWS, MOST_ROUNDS, PATIENCE = 2_500, 2_000, 30
 TIMING = Timing(seconds_per_timing=0.05, settle_seconds=0.1)
-TRIALS = {"LightGBM": lightgbm_trial, "XGBoost": xgboost_trial}
 
 
 def our_model(setup: Setup) -> Any:
@@ -38,27 +37,6 @@ def our_model(setup: Setup) -> Any:
 def autoboost(setup: RaceSetup) -> Trial:
     """No settings."""
     return setup.trial(our_model(setup))
-
-
-def catboost(setup: RaceSetup) -> Trial:
-    """Its defaults, with the categorical columns declared."""
-    import catboost
-
-    quiet = {"verbose": False, "allow_writing_files": False, "thread_count": setup.threads}
-    kind = setup.pick(catboost, "CatBoost")
-    model = kind(cat_features=list(setup.train.categorical), random_seed=setup.seed, **quiet)
-    return catboost_trial(setup, model)
-
-
-def peer_model(library: str, setup: RaceSetup, **settings: Any) -> Any:
-    settings |= {"random_state": setup.seed, "n_jobs": setup.threads}
-    if library == "LightGBM":
-        import lightgbm
-
-        return setup.pick(lightgbm, "LGBM")(verbose=-1, **settings)
-    import xgboost
-
-    return setup.pick(xgboost, "XGB")(enable_categorical=True, **settings)
 
 
 def drawn_settings(library: str, random: np.random.Generator) -> dict[str, Any]:
@@ -119,15 +97,11 @@ class Search:
         return min(losses), int(np.argmin(losses)) + 1
 
 
-def defaults(library: str, setup: RaceSetup) -> Trial:
-    return TRIALS[library](setup, peer_model(library, setup))
-
-
 def searched(library: str, multiple: int, setup: RaceSetup) -> Trial:
     start = time.perf_counter()
     autoboost(setup).fit()
     seconds = multiple * (time.perf_counter() - start)
-    return TRIALS[library](setup, Search(library, setup, seconds))
+    return peer_trial(library, setup, Search(library, setup, seconds))
 
 
 def entrants() -> Iterator[tuple[Entrant, bool]]:
@@ -137,9 +111,9 @@ def entrants() -> Iterator[tuple[Entrant, bool]]:
         return Entrant(name, "boosting", build, Work(), Needs.of(*needs))
 
     yield entrant(AUTOBOOST, autoboost), False
-    yield entrant(REFERENCE, catboost, "catboost"), False
+    yield entrant(REFERENCE, partial(peer, REFERENCE), "catboost"), False
     for library in ("LightGBM", "XGBoost"):
-        yield entrant(library, partial(defaults, library), library.lower()), False
+        yield entrant(library, partial(peer, library), library.lower()), False
         for multiple in (1, 10):
             name = f"{library}, {multiple}× search"
             yield entrant(name, partial(searched, library, multiple), library.lower()), True
