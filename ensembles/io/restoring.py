@@ -19,8 +19,6 @@ from ensembles.estimators.trees.shaping import TreeModel
 from ensembles.estimators.trees.tree import DecisionTree
 from ensembles.io.archive import require
 from ensembles.io.trees import check_model
-from ensembles.learn.losses.derivatives import GIVEN
-from ensembles.learn.losses.loss import Loss
 from ensembles.model.links import output_width
 from ensembles.model.predict import Model
 
@@ -115,7 +113,7 @@ def _boosting(booster: Any) -> None:
     booster._losses = list(booster._losses)
     booster.n_estimators_ = rounds
     booster._baseline = model.baseline
-    booster._scale = Loss(GIVEN, model.link)
+    booster._link = model.link
     booster.n_trees_per_iteration_ = len(model.baseline)
 
 

@@ -8,14 +8,14 @@ import gc
 import hashlib
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from numba import config, njit
-from numba.core import event
+from numba import config, njit, types
+from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import DTypeLike, NDArray
 
@@ -61,6 +61,32 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 def primitive(twin: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
     """Declare a function that emits LLVM IR. Its `twin` does the same where nothing is compiled."""
     return lambda emitter: twin if IS_INTERPRETED else intrinsic(prefer_literal=True)(emitter)
+
+
+def switch(functions: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """Return `call(index, *arguments)`, which runs one of several compiled functions of a type."""
+
+    @primitive(lambda index, *arguments: functions[index](*arguments))
+    def call(typing_context: Any, index: Any, *arguments: Any) -> Any:
+        kinds = [typing_context.resolve_value_type(function) for function in functions]
+        calls = [typing_context.resolve_function_type(kind, arguments, {}) for kind in kinds]
+
+        def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            result = cgutils.alloca_once(builder, context.get_value_type(signature.return_type))
+            values = cgutils.unpack_tuple(builder, given[1])
+            end = builder.append_basic_block()
+            cases = builder.switch(given[0], end)
+            for at, (kind, typed) in enumerate(zip(kinds, calls, strict=True)):
+                builder.position_at_end(builder.append_basic_block())
+                cases.add_case(at, builder.block)
+                builder.store(context.get_function(kind, typed)(builder, values), result)
+                builder.branch(end)
+            builder.position_at_end(end)
+            return builder.load(result)
+
+        return calls[0].return_type(index, types.StarArgTuple.from_types(arguments)), emit
+
+    return call
 
 
 def record(**fields: Any) -> np.dtype:

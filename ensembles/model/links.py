@@ -11,6 +11,8 @@ IDENTITY, EXPONENTIAL, SOFTMAX = 0, 1, 2
 # These read one score, and write the probabilities of two classes.
 COMPLEMENT, LOGISTIC, DOUBLE_LOGISTIC = 3, 4, 5
 
+SMALLEST, SMALLEST_SHARE = 1e-300, float(np.finfo(float).eps)
+
 
 def output_width(link: int, score_count: int) -> int:
     return 2 if link >= COMPLEMENT else score_count
@@ -22,6 +24,18 @@ def linked(scores: Array, link: int, divisor: float = 1.0) -> Array:
     predictions[:, : scores.shape[1]] = scores
     _finish_rows(predictions, divisor, link)
     return predictions
+
+
+def unlinked(predictions: Array, link: int) -> Array:
+    """Return the scores for predictions laid out [row, output], under a link of boosting's."""
+    if link == IDENTITY:
+        return predictions
+    if link == EXPONENTIAL:
+        return np.log(np.maximum(predictions, SMALLEST))
+    logs = np.log(np.maximum(predictions, SMALLEST_SHARE))
+    if link == SOFTMAX:
+        return logs - logs.mean(axis=1, keepdims=True)
+    return np.diff(logs, axis=1) / (2 if link == DOUBLE_LOGISTIC else 1)
 
 
 @kernel

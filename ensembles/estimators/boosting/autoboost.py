@@ -25,10 +25,9 @@ from ensembles.estimators.trees.shaping import importances
 from ensembles.learn.auto.cross_boosting import Boosted, Task, cross_boost, forecast
 from ensembles.learn.auto.judging import Judge
 from ensembles.learn.auto.lineup import Member, lineup_for
-from ensembles.learn.boosting.histogram_grower import Examples
+from ensembles.learn.boosting.grower import Examples
 from ensembles.learn.common.copies import common_copies
 from ensembles.learn.common.splits import Splits
-from ensembles.learn.losses.derivatives import GIVEN, POISSON
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
@@ -61,7 +60,7 @@ class AutoBoost(Estimator):
         validation_score_: The model's loss on held-out rows, as gradient boosting reports it. The
             same rows chose the rounds and the weights, so it is a little hopeful. With `times`, it
             is the loss on the last fifth of members that are grown again without it.
-        member_weights_: Each member's say.
+        member_weights_: Each member's weight in the sum.
         member_rounds_: The rounds that each member kept.
         feature_importances_: Each column's share of the gain of all splits.
     """
@@ -86,9 +85,9 @@ class AutoBoost(Estimator):
         sample = self._sample(X, y, sample_weight, self.categorical_features)
         task, (fold_seed, seed) = self._task(sample), self._seeds(2).tolist()
         is_free = not (task.monotone.any() or len(task.interactions))
-        is_smooth = not task.loss.refits_leaves and task.loss.formula != GIVEN
+        needs_histograms = not (is_free and task.loss.is_compiled)
         row_count, column_count = sample.table.shape
-        lineup = lineup_for(row_count, column_count, task.loss.outputs, not (is_free and is_smooth))
+        lineup = lineup_for(row_count, column_count, task.loss.outputs, needs_histograms)
         copies = common_copies(sample.table, sample.targets[:, 0])
         splitter = splitter_for(self, sample, copies, groups, times)
         splits = splitter.splits(lineup.parts, lineup.folds, fold_seed)
@@ -107,21 +106,11 @@ class AutoBoost(Estimator):
 
     def _task(self, sample: Sample) -> Task:
         targets, weights = sample.targets[:, 0], sample.weights / sample.weights.mean()
-        examples = Examples(
-            sample.table,
-            self._columns.is_categorical,
-            targets,
-            weights,
-            np.zeros(len(targets), bool),
-        )
+        is_categorical, none = self._columns.is_categorical, np.zeros(len(targets), bool)
+        examples = Examples(sample.table, is_categorical, targets, weights, none)
         loss = checked_loss(self, examples)
         interactions = interactions_of(self.interaction_cst, self._columns)
-        if loss.formula == POISSON:  # hessians scale with the target, and penalties assume counts
-            weights /= min(1.0, targets[targets > 0].mean())
-        baseline = loss.best_constant(targets, weights)
-        if loss.checks_steps:  # so may a user's
-            hessians = loss.evaluate(targets, np.full((1, len(targets)), baseline))[1]
-            weights /= min(1.0, float(np.median(hessians))) or 1.0
+        baseline, weights[:] = loss.standardised(targets, weights)
         return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
 
     def _boost(
@@ -161,13 +150,13 @@ class AutoBoost(Estimator):
 
     def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> None:
         each = np.array([member.held_out for member in members])
-        says = self.member_weights_ = judge.says(task.baseline, each)
+        weights = self.member_weights_ = judge.member_weights(task.baseline, each)
         self.member_rounds_ = np.array([member.rounds for member in members])
         parts, shares = [], np.zeros(self.n_features_in_)
-        for say, member in zip(says, members, strict=True):
-            member.trees.values[:] *= say
-            shares += say * importances(member.trees, len(shares), None)
-            parts += [member.trees] * bool(say)
+        for weight, member in zip(weights, members, strict=True):
+            member.trees.values[:] *= weight
+            shares += weight * importances(member.trees, len(shares), None)
+            parts += [member.trees] * bool(weight)
         parts = parts or [members[0].trees]
         members.clear()
         self.feature_importances_ = shares / (shares.sum() or 1)

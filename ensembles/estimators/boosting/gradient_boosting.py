@@ -33,15 +33,10 @@ from ensembles.estimators.core.parameters import (
 )
 from ensembles.estimators.trees.shaping import TreeModel, importances
 from ensembles.estimators.trees.tree import DecisionTree, DecisionTreeRegressor, tree_like
-from ensembles.learn.boosting.histogram_grower import (
-    MOST_ROUNDS,
-    Booster,
-    Examples,
-    Recipe,
-    bins_for,
-    boosting,
-)
-from ensembles.learn.boosting.stopping import Patience
+from ensembles.learn.boosting.driver import History, boost
+from ensembles.learn.boosting.grower import MOST_ROUNDS, Examples, Recipe
+from ensembles.learn.boosting.histogram_grower import HistogramGrower, bins_for, histogram_grower
+from ensembles.learn.boosting.stopping import EachRound
 from ensembles.learn.common.copies import common_exact_copies
 from ensembles.learn.common.rows import IN_BAG, OUT_OF_BAG, VALIDATION
 from ensembles.learn.losses.loss import Loss
@@ -140,14 +135,14 @@ class GradientBoosting(TreeModel, Ensemble):
                 "groups and times choose the rows that early stopping holds out, so they cannot "
                 "go with X_val, or with a warm start, whose trees have learned those rows."
             )
-        split_seed, *seeds = self._seeds(self.n_estimators + 1).tolist()
+        [split_seed], seeds = np.split(self._seeds(self.n_estimators + 1), [1])
         # A warm start must not train on the rows that it held out before.
-        self._split_seed: int = self._split_seed if is_warm else split_seed
+        self._split_seed: int = self._split_seed if is_warm else int(split_seed)
         samples = [self._sample(X, y, sample_weight, self.categorical_features)]
         if X_val is not None:
             samples.append(self._sample(X_val, y_val, sample_weight_val, None, "_val"))
 
-        def run(examples: Examples, seeds: list[int], monitor: Any) -> None:
+        def run(examples: Examples, seeds: Array, monitor: Any) -> None:
             recipe = self._recipe(examples)
             if not is_warm:
                 self._begin(recipe.loss, examples, X, y, np.flatnonzero(samples[0].is_kept))
@@ -155,9 +150,8 @@ class GradientBoosting(TreeModel, Ensemble):
             if is_warm:
                 scores = self._resumed(recipe.loss, examples, scores)
             data = bins_for(examples, int(self.max_bins), self.n_jobs)
-            with boosting(examples, data, scores, recipe, self.n_jobs) as booster:
-                trees = [self._trees] if is_warm else []
-                self._boost(booster, trees, seeds[len(self._losses) :], monitor)
+            with histogram_grower(examples, data, scores, recipe, self.n_jobs) as grower:
+                self._boost(grower, seeds[len(self._losses) :], monitor)
 
         examples = self._examples(samples)
         if self.n_iter_no_change and X_val is None:
@@ -233,53 +227,43 @@ class GradientBoosting(TreeModel, Ensemble):
         self._losses: list[Array] = []
         self._styles: list[tuple[DecisionTree, float]] = []  # by round: its limits, and its rate
         # A user's function stays out of the fitted model, which needs only the link.
-        self._scale = Loss(loss.formula, loss.link)
+        self._link = loss.link
         if self.init is None:
             self._baseline = loss.best_constant(examples.targets[training], weights)
         elif not isinstance(self.init, str):
             self._init = fitted_init(self, X, y, input_rows[training], weights)
 
     def _boost(
-        self,
-        booster: Booster,
-        trees: list[Trees],
-        seeds: list[int],
-        monitor: Callable[..., bool] | None,
+        self, grower: HistogramGrower, seeds: Array, monitor: Callable[..., bool] | None
     ) -> None:
-        self._losses = self._losses.copy()
-        self._styles = self._styles.copy()
+        old_losses, old_styles = self._losses, self._styles
+        old_trees = [self._trees] if old_losses else []
         style = tree_like(self, DecisionTreeRegressor), self.learning_rate
-        first_losses = booster.begin(seeds[0] if seeds else 0)
-        self._first_losses: Array = self._first_losses if self._losses else first_losses
-        patience = self._patience(first_losses[VALIDATION]) if VALIDATION in booster.roles else None
-        done, is_over = 0, False
-        with self._progress(len(seeds)) as advance:
-            while done < len(seeds) and not is_over:
-                grown, losses = booster.grow(seeds[done : done + (1 if monitor else MOST_ROUNDS)])
-                trees.append(grown)
-                for round_losses in losses:
-                    self._losses.append(round_losses)
-                    self._styles.append(style)
-                    done += 1
-                    advance()
-                    if patience and (is_over := patience.has_run_out(round_losses[VALIDATION])):
-                        break
-                if monitor is not None:
-                    self._publish(trees.copy())
-                    is_over |= bool(monitor(len(self._losses) - 1, self, locals()))
-        if patience:
-            kept = len(self._losses) - patience.since_least
-            self._losses, self._styles = self._losses[:kept], self._styles[:kept]
-            trees = [join(trees).between(0, kept * self.n_trees_per_iteration_)]
-        self._publish(trees)
+        first = grower.begin(int(seeds[0]) if len(seeds) else 0)
+        self._first_losses: Array = self._first_losses if old_losses else first
+        stopping = None
+        if self.n_iter_no_change and VALIDATION in grower.rows.roles:
+            stopping = EachRound(
+                self.n_iter_no_change, self.tol, first[VALIDATION], bool(old_losses)
+            )
 
-    def _patience(self, first_loss: float) -> Patience | None:
-        if self.n_iter_no_change is None:
-            return None
-        return Patience.of(self.n_iter_no_change, self.tol, first_loss, bool(self._losses))
+        def publish(trees: list[Trees], losses: list[Array]) -> None:
+            self._losses, self._styles = old_losses + losses, old_styles + [style] * len(losses)
+            trees[:0] = old_trees
+            self._publish(trees)
+
+        def watch(history: History) -> bool:
+            if monitor is None:
+                return False
+            publish(history.trees.copy(), history.losses)
+            return bool(monitor(len(self._losses) - 1, self, locals()))
+
+        with self._progress(len(seeds)) as advance:
+            at_once = 1 if monitor else MOST_ROUNDS
+            publish(*boost(grower, seeds, stopping, watch=watch, at_once=at_once, advance=advance))
 
     def _publish(self, trees: list[Trees]) -> None:
-        self._model = Model(join(trees), self._baseline, 1.0, self._scale.link)
+        self._model = Model(join(trees), self._baseline, 1.0, self._link)
         losses = np.array(self._losses)
         # Steps twice too long make a number's error grow each round, long before it overflows.
         overshoots = self.learning_rate >= 2 and isinstance(self, Regressor)

@@ -15,7 +15,6 @@ from ensembles.estimators.core.members import (
     rows_of,
     weighing,
 )
-from ensembles.learn.losses.loss import SMALLEST
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.tables import dense
@@ -32,7 +31,7 @@ def fitted_init(booster: Any, X: Any, y: Any, rows: Array, weights: Array) -> An
 
 
 def check_first_scores(booster: Any, scores: Array) -> None:
-    if booster._scale.link == links.EXPONENTIAL and scores.min() <= np.log(SMALLEST):
+    if booster._link == links.EXPONENTIAL and scores.min() <= np.log(links.SMALLEST):
         raise ValueError(
             f"loss={booster.loss!r} works on logarithms, and init predicts zero or less for some "
             "rows. Use an init whose predictions are positive, such as PoissonRegressor."
@@ -41,7 +40,7 @@ def check_first_scores(booster: Any, scores: Array) -> None:
 
 def init_scores(booster: Any, X: Any, row_count: int) -> Array:
     outputs = member_outputs(booster._init, matched(booster, X), booster._member_classes)
-    scores = dense(booster._scale.scores_for(outputs))
+    scores = dense(links.unlinked(outputs, booster._link))
     if scores.shape != (row_count, len(booster._baseline)):
         raise ValueError(f"init gave predictions of shape {outputs.shape} for {row_count} rows.")
     return scores
@@ -49,7 +48,7 @@ def init_scores(booster: Any, X: Any, row_count: int) -> Array:
 
 def constant_init(booster: Any) -> Any:
     """Restate the baseline as the dummy estimator that scikit-learn would have fitted."""
-    start = links.linked(booster._baseline[None], booster._scale.link)[0]
+    start = links.linked(booster._baseline[None], booster._link)[0]
     if is_classifier(booster):
         return DummyClassifier().fit(booster.classes_[:, None], booster.classes_, start)
     return DummyRegressor().fit([[0]], start)

@@ -1,4 +1,4 @@
-"""The losses that boosted estimators take, and the targets that each allows."""
+"""From a boosted estimator's parameters to its loss."""
 
 from typing import Any
 
@@ -6,28 +6,24 @@ import numpy as np
 
 from ensembles.estimators.core.base import Classifier
 from ensembles.estimators.core.parameters import FUNCTION, one_of
-from ensembles.estimators.inputs.targets import check_counts
-from ensembles.learn.boosting.histogram_grower import Examples
-from ensembles.learn.losses.loss import Loss, classification_loss, regression_loss
+from ensembles.learn.boosting.grower import Examples
+from ensembles.learn.losses.custom import Custom, CustomForNumbers
+from ensembles.learn.losses.loss import Loss
+from ensembles.learn.losses.names import FOR_CLASSES, FOR_NUMBERS
 
-CLASS_LOSSES = (one_of("log_loss", "exponential"), FUNCTION)
-NUMBER_LOSSES = (
-    one_of("squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma"),
-    FUNCTION,
-)
+CLASS_LOSSES = (one_of(*FOR_CLASSES), FUNCTION)
+NUMBER_LOSSES = (one_of(*FOR_NUMBERS), FUNCTION)
 
 
 def checked_loss(estimator: Any, examples: Examples) -> Loss:
-    name, targets = estimator.loss, examples.targets
-    if isinstance(estimator, Classifier):
-        if np.ptp(targets[~examples.is_validation]) == 0:
-            raise ValueError(
-                "y contains 1 class among the rows that have weight, "
-                "but boosting needs at least 2 classes."
-            )
-        return classification_loss(name, estimator.n_classes_)
-    if name == "poisson":
-        check_counts(targets, "loss='poisson'")
-    if name == "gamma" and targets.min() <= 0:
-        raise ValueError("loss='gamma' needs a target y whose every value is positive.")
-    return regression_loss(name, float(estimator.alpha))
+    classes = estimator.n_classes_ if isinstance(estimator, Classifier) else 0
+    if classes and np.ptp(examples.targets[~examples.is_validation]) == 0:
+        raise ValueError(
+            "y contains 1 class among the rows that have weight, "
+            "but boosting needs at least 2 classes."
+        )
+    named, custom = (FOR_CLASSES, Custom) if classes else (FOR_NUMBERS, CustomForNumbers)
+    kind = custom if callable(estimator.loss) else named[estimator.loss]
+    loss = kind(**vars(estimator) | {"classes": classes})
+    loss.check(examples.targets)
+    return loss

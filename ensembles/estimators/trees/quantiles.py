@@ -25,6 +25,7 @@ from ensembles.learn.exact.criteria import number_targets
 from ensembles.learn.exact.forest import grow_forest
 from ensembles.learn.exact.workspace import COARSE, Problem
 from ensembles.machine.compiling import Array
+from ensembles.model.links import EXPONENTIAL
 from ensembles.model.predict import Model
 from ensembles.model.tables import Table
 from ensembles.model.trees import join
@@ -88,8 +89,8 @@ class QuantileRegressor(Regressor):
     @property
     def _floor(self) -> float:
         """The least that the loss allows `y` to be."""
-        name = getattr(self, "criterion", None) or getattr(self, "loss", None)
-        return 0.0 if name in ("poisson", "gamma") else -np.inf
+        is_poisson = getattr(self, "criterion", None) == "poisson"
+        return 0.0 if is_poisson or self._model.link == EXPONENTIAL else -np.inf
 
     def _learn_spread(
         self,

@@ -4,7 +4,6 @@ Pooling gives one stopping round from every held-out row, where each fold alone 
 its own few.
 """
 
-import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,22 +13,24 @@ import numpy as np
 
 from ensembles.learn.auto.judging import Judge
 from ensembles.learn.auto.lineup import HISTOGRAMS, Member
-from ensembles.learn.boosting.histogram_grower import Booster, Examples, Recipe, bins_for, boosting
-from ensembles.learn.boosting.vector_grower import VectorBooster
+from ensembles.learn.boosting.driver import History, boost
+from ensembles.learn.boosting.grower import Batch, Examples, Recipe
+from ensembles.learn.boosting.histogram_grower import HistogramGrower, bins_for, histogram_grower
+from ensembles.learn.boosting.stopping import EachBatch
+from ensembles.learn.boosting.vector_grower import VectorGrower
 from ensembles.learn.common.limits import Limits
 from ensembles.learn.common.ranking import rank_columns
+from ensembles.learn.common.rows import ROLES, VALIDATION
 from ensembles.learn.common.splits import Fold
 from ensembles.learn.losses.loss import Loss
 from ensembles.machine.compiling import Array
-from ensembles.machine.threads import in_parallel, new_signals, thread_count
+from ensembles.machine.threads import STOP, in_parallel, new_signals, thread_count
 from ensembles.model.trees import Trees, join
 
-MOST_ROUNDS, SHORTEST_STEP, LONGEST_STEP = 2000, 6, 32
-ROBUST_LEAF_ROWS = 5
+MOST_ROUNDS, SHORTEST_BATCH = 2000, 6
 PATIENCE = 1.0  # over the rate, the rounds that may pass with no gain worth having
-# The least gain worth having in that time, as shares of the loss and of the constant's loss. The
-# second ends the pursuit of a target that is all but known.
-LEAST_GAIN, LEAST_OF_ALL = 2e-3, 4e-5
+# A gain of this share of the constant's loss is not, which ends the pursuit of a known target.
+NEGLIGIBLE = 4e-5
 
 
 class Task(NamedTuple):
@@ -48,111 +49,92 @@ class Boosted(NamedTuple):
     starting_seconds: float  # up to the end of its first round
 
 
-class _Standing(NamedTuple):
-    loss: float
-    scores: Array
-    rounds: int
-    part_count: int
-
-
 def cross_boost(
     task: Task, member: Member, folds: list[Fold], judge: Judge, seed: int, deadline: float
 ) -> Boosted:
     """`judge` has the rows that judge each fold, in the order of `folds`."""
     start = time.perf_counter()
     constant_loss = judge.mean_loss(np.outer(task.baseline, np.ones_like(judge.targets)))
-    negligible = LEAST_OF_ALL * abs(constant_loss)
-    with _crew(task, member, [fold.is_held for fold in folds], seed) as crew:
+    stopping = EachBatch(PATIENCE / member.rate, NEGLIGIBLE * abs(constant_loss))
+    best, starting_seconds = np.empty(0), 0.0
 
-        def standing() -> _Standing:
-            pairs = zip(crew.boosters, folds, strict=True)
-            scores = np.hstack([booster.scores[:, fold.judges] for booster, fold in pairs])
-            return _Standing(judge.mean_loss(scores), scores, crew.rounds, len(parts))
+    def watch(_: History) -> bool:
+        nonlocal best, starting_seconds
+        best = grower.held_out if stopping.best == stopping.done else best
+        starting_seconds = starting_seconds or time.perf_counter() - start
+        return False
 
-        parts = crew.step(MOST_ROUNDS, deadline)
-        best = last_gain = standing()
-        starting_seconds = time.perf_counter() - start
-        while grown := crew.step(MOST_ROUNDS, deadline):
-            parts += grown
-            now = standing()
-            if now.loss < best.loss:
-                best = now
-            if last_gain.loss - now.loss >= LEAST_GAIN * abs(now.loss) + negligible > 0:
-                last_gain = now
-            elif now.rounds - last_gain.rounds >= PATIENCE / member.rate:
-                break
-    del parts[best.part_count :]
+    with _folds_in_step(task, member, folds, judge) as grower:
+        parts = boost(grower, _seeds(seed, MOST_ROUNDS, folds), stopping, deadline, watch).trees
     trees = join(parts, task.n_jobs)
     trees.values[:] /= len(folds)
-    return Boosted(trees, best.scores - task.baseline[:, None], best.rounds, starting_seconds)
+    return Boosted(trees, best - task.baseline[:, None], stopping.best, starting_seconds)
 
 
 def forecast(
     task: Task, member: Member, fold: Fold, rounds: int, seed: int, deadline: float
 ) -> Array:
     """Boost one more fold for given rounds, and return its judges' scores, less the baseline."""
-    with _crew(task, member, [fold.is_held], seed) as crew:
-        while crew.step(rounds, deadline):
-            pass
-        return crew.boosters[0].scores[:, fold.judges] - task.baseline[:, None]
+    judge = Judge(task.loss, task.examples, fold.judges)
+    with _folds_in_step(task, member, [fold], judge) as grower:
+        boost(grower, _seeds(seed, rounds, [fold]), deadline=deadline)
+        return grower.held_out - task.baseline[:, None]
 
 
-class _Crew:
-    """A member's boosters, one for each fold."""
+def _seeds(seed: int, rounds: int, folds: list[Fold]) -> Array:
+    return np.random.default_rng(seed).integers(2**31, size=(rounds, len(folds)))
 
-    def __init__(self, task: Task, boosters: list[Booster | VectorBooster], seed: int) -> None:
-        self.task = task
-        self.boosters = boosters
-        self.generator = np.random.default_rng(seed)
+
+class FoldsInStep:
+    """A grower made of one for each fold. It measures their pooled loss at the end of a batch."""
+
+    def __init__(self, folds: list[Fold], judge: Judge, n_jobs: int | None) -> None:
+        self.folds, self.judge, self.n_jobs = folds, judge, n_jobs
+        self.growers: list[HistogramGrower | VectorGrower] = []
+        self.signals = new_signals()
         self.rounds = 0
-        self.seconds_per_round = 0.0
 
-    def step(self, goal: int, deadline: float) -> list[Trees]:
-        """Grow each fold by a few rounds, or by none at the goal or the deadline."""
-        start = time.perf_counter()
-        count = min(max(SHORTEST_STEP, self.rounds // 3), LONGEST_STEP, goal - self.rounds)
-        if not self.rounds:
-            count = 1  # however late it is; it tells how long a round takes
-        elif deadline < math.inf:
-            count = min(count, int((deadline - start) / self.seconds_per_round))
-        if count < 1:
-            return []
-        seeds = self.generator.integers(2**31, size=(len(self.boosters), count))
-        signals = new_signals()
+    def grow(self, seeds: Array) -> Batch:
+        # A lone first round tells how long one takes. Later, the loss changes ever more slowly.
+        seeds = seeds[: max(SHORTEST_BATCH, self.rounds // 3) if self.rounds else 1]
+        self.rounds += len(seeds)
+        self.signals[STOP] = 0  # the last batch's threads set it as they ended
 
-        def grow(fold: int) -> Trees:
-            return self.boosters[fold].trees_for(seeds[fold].tolist(), signals)
+        def grow_fold(fold: int) -> list[Trees]:
+            own = seeds.reshape(len(self.folds), -1)[fold]
+            return boost(self.growers[fold], own, watch=lambda _: self.signals[STOP]).trees
 
-        trees = in_parallel(grow, len(self.boosters), self.task.n_jobs, 1.0, signals)
-        self.rounds += count
-        self.seconds_per_round = (time.perf_counter() - start) / count
-        return trees
+        grown = in_parallel(grow_fold, len(self.folds), self.n_jobs, 1.0, self.signals)
+        pairs = zip(self.growers, self.folds, strict=True)
+        self.held_out = np.hstack([grower.rows.scores[:, fold.judges] for grower, fold in pairs])
+        losses = np.full((len(seeds), ROLES), np.nan)
+        losses[-1, VALIDATION] = self.judge.mean_loss(self.held_out)
+        return Batch(join([trees for parts in grown for trees in parts]), losses)
 
 
 @contextmanager
-def _crew(task: Task, member: Member, held: list[Array], seed: int) -> Iterator[_Crew]:
+def _folds_in_step(
+    task: Task, member: Member, folds: list[Fold], judge: Judge
+) -> Iterator[FoldsInStep]:
     table, is_categorical = task.examples.table, task.examples.is_categorical
     drawn = member.columns_per_split(table.shape[1])
-    # A robust loss takes a leaf's median, which in a tiny leaf one wild value can set.
-    fewest = max(member.leaf_rows, ROBUST_LEAF_ROWS * task.loss.refits_leaves)
+    fewest = max(member.leaf_rows, task.loss.fewest_leaf_rows)
     limits = Limits(member.depth, member.leaves, 2, fewest, 0.0, 0.0, 0.0, drawn, task.monotone)
     recipe = Recipe(
         task.loss, limits, task.interactions, member.rate, member.l2_penalty, member.subsample,
         member.cuts_tried,
     )  # fmt: skip
-    each = [task.examples._replace(is_validation=mask) for mask in held]
+    each = [task.examples._replace(is_validation=fold.is_held) for fold in folds]
+    whole, scores = FoldsInStep(folds, judge, task.n_jobs), task.baseline[None]
     with ExitStack() as stack:
         if member.search == HISTOGRAMS:
             data = bins_for(task.examples, member.bins, task.n_jobs)
-            threads = max(1, thread_count(task.n_jobs, 1.0) // len(held))
-            boosters: list[Booster | VectorBooster] = [
-                stack.enter_context(boosting(examples, data, task.baseline[None], recipe, threads))
-                for examples in each
-            ]
+            threads = max(1, thread_count(task.n_jobs, 1.0) // len(folds))
+            teams = (histogram_grower(it, data, scores, recipe, threads) for it in each)
+            whole.growers += map(stack.enter_context, teams)
         else:
             ranks = rank_columns(table, is_categorical, member.is_spaced, task.n_jobs)
-            boosters = [
-                VectorBooster(examples, task.baseline, recipe, ranks, member.search)
-                for examples in each
-            ]
-        yield _Crew(task, boosters, seed)
+            whole.growers += (
+                VectorGrower(it, ranks, scores, recipe, member.search, whole.signals) for it in each
+            )
+        yield whole

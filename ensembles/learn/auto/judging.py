@@ -5,17 +5,16 @@ import math
 import numpy as np
 from scipy.optimize import minimize
 
-from ensembles.learn.boosting.histogram_grower import Examples
+from ensembles.learn.boosting.grower import Examples
 from ensembles.learn.common.rows import IN_BAG, new_rows
-from ensembles.learn.losses import derivatives
+from ensembles.learn.losses.derivatives import derive_all, formula_number
 from ensembles.learn.losses.loss import Loss
-from ensembles.learn.losses.refitting import quantile
 from ensembles.machine.compiling import Array
-from ensembles.model.links import EXPONENTIAL, IDENTITY
+from ensembles.model.links import EXPONENTIAL, IDENTITY, unlinked
 
 HEAVIEST_ROWS, FEW_ROWS = 5, 500
 DOUBTFUL, SURE = 2.0, 3.5  # in standard errors
-PRIOR_STRENGTH = 10.0  # the precision of a normal prior that the members have equal say
+PRIOR_STRENGTH = 10.0  # the precision of a normal prior that the members weigh the same
 
 
 class Judge:
@@ -31,49 +30,46 @@ class Judge:
         self.rows = new_rows(
             self.targets, self.weights, np.zeros(len(rows), np.uint8), loss.outputs
         )
-        self.parameter, self.floor = loss.level, 0.0
-        if loss.formula == derivatives.HUBER:  # fixed, so that losses can be compared
-            errors = np.abs(self.targets - quantile(self.targets, self.weights, 0.5))
-            self.parameter = loss.huber_threshold(errors, self.weights)
+        self.parameter, self.floor = loss.fixed_parameter(self.targets, self.weights), 0.0
         if loss.link == EXPONENTIAL:  # these losses are not zero at a perfect fit
-            self.floor = self.mean_loss(loss.scores_for(self.targets[None]))
+            self.floor = self.mean_loss(unlinked(self.targets[None], loss.link))
 
     def mean_loss(self, scores: Array) -> float:
         return self._derive(scores)[0]
 
     def _derive(self, scores: Array) -> tuple[float, Array]:
         """Also return the gradient of the total loss by each score."""
-        if self.loss.formula == derivatives.GIVEN:
+        if self.loss.formula is None:
             gradients, _, losses = self.loss.evaluate(self.targets, scores)
             if np.isnan(losses).any():
                 raise ValueError("AutoBoost needs the loss itself: return it as a third array.")
             return np.average(losses, weights=self.weights), np.atleast_2d(gradients) * self.weights
         self.rows.scores[:, : scores.shape[1]] = scores
-        derivatives.derive_all(self.rows, self.loss.formula, self.parameter)
+        derive_all(self.rows, formula_number(self.loss), self.parameter)
         mean = self.rows.block_losses[:, IN_BAG].sum() / self.rows.role_weights[IN_BAG]
         return mean - self.floor, self.rows.derivatives[:, : scores.shape[1], 0]
 
-    def says(self, baseline: Array, members: Array) -> Array:
+    def member_weights(self, baseline: Array, members: Array) -> Array:
         """Weigh scores, given as [member, score, row]. Their sum is free, which calibrates."""
-        even, weight = np.full(len(members), 1 / len(members)), self.weights.sum()
+        even, total = np.full(len(members), 1 / len(members)), self.weights.sum()
 
-        def derive(says: Array) -> tuple[float, Array]:
-            return self._derive(baseline[:, None] + np.einsum("m,msr->sr", says, members))
+        def derive(weights: Array) -> tuple[float, Array]:
+            return self._derive(baseline[:, None] + np.einsum("m,msr->sr", weights, members))
 
         # This unit makes the total loss a log likelihood. For classes it already is.
         unit = 2 * abs(derive(even)[0]) if self.loss.link in (IDENTITY, EXPONENTIAL) else 1.0
         if not unit:
             return even
 
-        def objective(says: Array) -> tuple[float, Array]:
-            (loss, gradients), stray = derive(says), says - even
+        def objective(weights: Array) -> tuple[float, Array]:
+            (loss, gradients), stray = derive(weights), weights - even
             slope = np.einsum("msr,sr->m", members, gradients) / unit + PRIOR_STRENGTH * stray
-            return loss * weight / unit + PRIOR_STRENGTH / 2 * (stray**2).sum(), slope
+            return loss * total / unit + PRIOR_STRENGTH / 2 * (stray**2).sum(), slope
 
         # The default method would wake the linear algebra library's threads, which then spin.
         bounds, options = [(0, None)] * len(even), {"maxfun": 40, "xtol": 1e-3}
-        says = minimize(objective, even, jac=True, method="TNC", bounds=bounds, options=options).x
-        return says * self._credence(baseline, np.einsum("m,msr->sr", says, members), unit)
+        best = minimize(objective, even, jac=True, method="TNC", bounds=bounds, options=options).x
+        return best * self._credence(baseline, np.einsum("m,msr->sr", best, members), unit)
 
     def _credence(self, baseline: Array, steps: Array, unit: float) -> float:
         """A few rows that also chose the rounds can flatter noise, so the gain must be clear."""

@@ -1,1 +1,1 @@
-"""Rounds of boosting, and when they stop."""
+"""Rounds of boosting. Start at `driver`, the one loop, which runs any `grower`."""

@@ -1,25 +1,34 @@
-"""Early stopping: when the validation loss has stopped falling."""
+"""Early stopping: rules for when the validation loss has stopped falling."""
 
 import math
 from dataclasses import dataclass
 
+from ensembles.machine.compiling import Array
+
 SMALL_FALL = 0.1
+LEAST_GAIN = 2e-3  # as a share of the loss
 
 
 @dataclass
-class Patience:
-    """Follows the validation loss round by round, to say when to stop and which round to keep."""
-
-    rounds: int  # that may pass without a gain
-    tolerance: float  # the least fall that is a gain
-    first: float
+class Stopping:
+    patience: float  # the rounds that may pass without a gain
+    tolerance: float  # a lesser fall is no gain
     least: float = math.inf
     last_gain: float = math.inf  # the loss after it
-    since_least: int = 0
-    since_gain: int = 0
+    # These count rounds: all so far, those up to the least loss, and those up to the last gain.
+    done: int = 0
+    best: int = 0
+    gained: int = 0
 
-    @classmethod
-    def of(cls, rounds: int, tolerance: float, first_loss: float, is_warm: bool) -> "Patience":
+    def has_run_out(self, losses: Array) -> bool:
+        """Follow the validation loss through a batch of rounds."""
+        raise NotImplementedError
+
+
+class EachRound(Stopping):
+    """Gradient boosting's rule."""
+
+    def __init__(self, patience: int, tolerance: float, first_loss: float, is_warm: bool) -> None:
         """A warm start has a model to beat. A cold one keeps at least one round."""
         if math.isnan(first_loss):
             raise ValueError(
@@ -27,15 +36,31 @@ class Patience:
                 "array."
             )
         to_beat = first_loss if is_warm else math.inf
-        return cls(rounds, tolerance, first_loss, to_beat, to_beat)
+        super().__init__(patience, tolerance, to_beat, to_beat)
+        self.first = first_loss
 
-    def has_run_out(self, loss: float) -> bool:
-        self.since_least += 1
-        self.since_gain += 1
-        if loss <= self.least or self.least == math.inf:
-            self.least, self.since_least = loss, 0
-        # In small units, a fixed tolerance would be more than all that there is to gain.
-        unit = min(1.0, abs(self.first - self.least) / SMALL_FALL)
-        if loss < self.last_gain - self.tolerance * unit:
-            self.last_gain, self.since_gain = loss, 0
-        return self.since_gain >= self.rounds
+    def has_run_out(self, losses: Array) -> bool:
+        for loss in losses:
+            self.done += 1
+            if loss <= self.least or self.least == math.inf:
+                self.least, self.best = loss, self.done
+            # In small units, a fixed tolerance would be more than all that there is to gain.
+            unit = min(1.0, abs(self.first - self.least) / SMALL_FALL)
+            if loss < self.last_gain - self.tolerance * unit:
+                self.last_gain, self.gained = loss, self.done
+            if self.done - self.gained >= self.patience:
+                return True
+        return False
+
+
+class EachBatch(Stopping):
+    """AutoBoost's rule, which reads a batch's last loss, and wants a gain in proportion to it."""
+
+    def has_run_out(self, losses: Array) -> bool:
+        loss, is_first = losses[-1], not self.done
+        self.done += len(losses)
+        if is_first or loss < self.least:
+            self.least, self.best = loss, self.done
+        if is_first or self.last_gain - loss >= LEAST_GAIN * abs(loss) + self.tolerance > 0:
+            self.last_gain, self.gained = loss, self.done
+        return self.done - self.gained >= self.patience

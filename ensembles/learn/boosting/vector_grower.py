@@ -10,70 +10,77 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.learn.boosting.histogram_grower import HESSIAN_FLOOR, Examples, Recipe
+from ensembles.learn.boosting.grower import Batch, Examples, Recipe
 from ensembles.learn.common.ranking import Ranked
-from ensembles.learn.common.rows import VALIDATION, Rows, new_rows
+from ensembles.learn.common.rows import ROLES, Rows
 from ensembles.learn.common.sampling import uniform
 from ensembles.learn.exact.criteria import number_targets
 from ensembles.learn.exact.depth_first import OUT_OF_ROOM, grow_tree, roomier, set_to
 from ensembles.learn.exact.workspace import Problem, Workspace, new_workspace
 from ensembles.learn.histogram.state import Log
-from ensembles.learn.losses.derivatives import derive_block
+from ensembles.learn.losses.derivatives import derive_block, formula_number
+from ensembles.learn.losses.loss import HESSIAN_FLOOR
 from ensembles.machine.ahead import ahead
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, kernel, subroutine
 from ensembles.machine.lanes import full, load
 from ensembles.model.predict import Model
-from ensembles.model.trees import NODE, SUMMARY, Trees, join
+from ensembles.model.trees import NODE, SUMMARY
 
 MIXTURES = 3
 
 
 class _Stepping(NamedTuple):
-    loss: int
+    formula: int
+    parameter: float
     rate: float
     penalty: float
     max_step: float
 
 
-class VectorBooster:
+class VectorGrower:
+    """It measures no loss. Once its `signals` say STOP, each tree ends at once."""
+
     def __init__(
-        self, examples: Examples, baseline: Array, recipe: Recipe, data: Ranked, search: int
+        self,
+        examples: Examples,
+        data: Ranked,
+        scores: Array,
+        recipe: Recipe,
+        search: int,
+        signals: Array,
     ) -> None:
-        loss = recipe.loss
-        count = len(examples.targets)
-        roles = examples.is_validation * np.uint8(VALIDATION)
-        self.rows = new_rows(examples.targets, examples.weights, roles, loss.outputs)
-        self.rows.scores[:] = baseline[:, None]
-        self.scores = self.rows.scores[:, :count]
-        self.held = np.flatnonzero(roles)
+        loss, count = recipe.loss, len(examples.targets)
+        self.padded = examples.rows(scores, loss.outputs)
+        self.rows = self.padded.unpadded(count)
+        self.held = np.flatnonzero(examples.is_validation)
         self.held_table = examples.table[self.held]
-        self.weights = examples.weights * (roles == 0)
+        self.weights = examples.weights * ~examples.is_validation
+        self.signals = signals
         targets = number_targets(np.zeros((count, min(loss.outputs, MIXTURES))), "squared_error")
         self.problem = Problem(data, targets, recipe.limits, search, True)
         self.work = new_workspace(self.problem)
         penalty = max(recipe.l2_penalty, HESSIAN_FLOOR)
-        self.stepping = _Stepping(loss.formula, recipe.learning_rate, penalty, loss.max_step)
+        self.stepping = _Stepping(
+            formula_number(loss), loss.parameter, recipe.learning_rate, penalty, loss.max_step
+        )
 
-    def trees_for(self, seeds: list[int], signals: Array) -> Trees:
-        """Run a round for each seed. Told to stop, each ends at once."""
+    def grow(self, seeds: Array) -> Batch:
         room = len(seeds) * len(self.work.nodes)
-        width = len(self.scores)
+        width = len(self.rows.scores)
         nodes = np.empty(room, NODE)
         summaries = np.empty(room, SUMMARY)
         steps = np.empty((room, width))
-        work = set_to(self.work, self.weights, np.arange(self.held_table.shape[1]), signals)
+        work = set_to(self.work, self.weights, np.arange(self.held_table.shape[1]), self.signals)
         log = Log(nodes, summaries, steps, work.level_sets)
         roots = np.zeros(len(seeds) + 1, np.int64)
-        done = _grow_rounds(
-            self.problem, work, self.rows, self.stepping, np.array(seeds), log, roots
-        )
+        done = _grow_rounds(self.problem, work, self.padded, self.stepping, seeds, log, roots)
         trees = log.trees(roots[: done + 1], np.zeros(done, np.int64), slice(1, work.level_sets[0]))
-        self.scores[:, self.held] += Model(trees, np.zeros(width)).predict(self.held_table, 1).T
-        if done == len(seeds):
-            return trees
-        self.work = roomier(work)
-        return join([trees, self.trees_for(seeds[done:], signals)])
+        added = Model(trees, np.zeros(width)).predict(self.held_table, 1)
+        self.rows.scores[:, self.held] += added.T
+        if done < len(seeds):
+            self.work = roomier(work)
+        return Batch(trees, np.full((done, ROLES), np.nan))
 
 
 @kernel
@@ -90,7 +97,7 @@ def _grow_rounds(
     problem, work, rows = borrow(owned_problem), borrow(owned_work), borrow(owned_rows)
     for done in range(len(seeds)):
         for block in range(len(rows.block_losses)):
-            derive_block(rows, stepping.loss, 0.0, block)
+            derive_block(rows, stepping.formula, stepping.parameter, block)
         _mix(rows, problem.targets.amounts, seeds[done])
         count = grow_tree(problem, work, seeds[done])
         if count == OUT_OF_ROOM:

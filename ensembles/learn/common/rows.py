@@ -26,6 +26,12 @@ class Rows(NamedTuple):
     order: Array  # int32; each shard's rows, sorted by node
     ordered_sums: Array  # by position in `order`
 
+    def unpadded(self, count: int) -> "Rows":
+        """Return views of the real rows, for Python's use."""
+        names = "targets", "weights", "roles", "scores", "leaves"
+        views = {name: getattr(self, name)[..., :count] for name in names}
+        return self._replace(derivatives=self.derivatives[:, :count], **views)
+
 
 def new_rows(targets: Array, weights: Array, roles: Array, outputs: int) -> Rows:
     block_count = -(-len(targets) // BLOCK_ROWS)

@@ -98,7 +98,7 @@ def _carry_out(member: Member, state: State) -> None:
             for row in range(block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS):
                 scores[row] += steps[leaves[row]]
         if command & DERIVE:
-            derive_block(rows, state.settings.loss, plan.loss_parameter, block)
+            derive_block(rows, state.settings.formula, plan.loss_parameter, block)
 
 
 @subroutine

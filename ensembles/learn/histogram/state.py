@@ -62,7 +62,7 @@ class Settings(NamedTuple):
     hessian_floor: float
     max_step: float
     cuts_tried: int  # for each numeric feature of a node, evenly spaced from a random start
-    loss: int
+    formula: int
     is_monotone: bool
     interactions: Array  # bool [group, feature]; no groups means no constraint
 

@@ -1,1 +1,1 @@
-"""What boosting minimises."""
+"""What boosting minimises. Start at `loss`. A new one also needs its name in `names`."""

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from ensembles import AutoBoostClassifier, AutoBoostRegressor, GradientBoostingRegressor
-from ensembles.learn.auto import cross_boosting
+from ensembles.learn.boosting.histogram_grower import HistogramGrower
 from ensembles.machine import threads
 from tests.samples import numbers
 
@@ -115,13 +115,14 @@ def test_bad_groups_and_times_are_named(given, message):
 
 def test_a_time_limit_returns_the_best_model_so_far(monkeypatch):
     """The clock here ticks once for each round of each fold."""
-    ticks, trees_for = [0], cross_boosting.Booster.trees_for
+    ticks, grow = [0], HistogramGrower.grow
 
-    def ticking(booster, seeds, signals):
-        ticks[0] += len(seeds)
-        return trees_for(booster, seeds, signals)
+    def ticking(grower, seeds):
+        batch = grow(grower, seeds)
+        ticks[0] += len(batch.losses)
+        return batch
 
-    monkeypatch.setattr(cross_boosting.Booster, "trees_for", ticking)
+    monkeypatch.setattr(HistogramGrower, "grow", ticking)
     monkeypatch.setattr("time.perf_counter", lambda: ticks[0])
     X, y = numbers(1_000)
     model = AutoBoostRegressor(time_limit=200, random_state=0, n_jobs=1).fit(X, y)
