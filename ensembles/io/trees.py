@@ -24,7 +24,8 @@ LINKS = {
     "logistic": links.LOGISTIC,
     "double logistic": links.DOUBLE_LOGISTIC,
 }
-SUMMARIES = {"cover": "f8", "impurity": "f8", "rows": "i4", "luck": "f4"}
+# A file keeps the names that it was first given.
+SUMMARIES = {"cover": "cover", "impurity": "impurity", "rows": "rows", "luck": "discount"}
 LEVEL_MASK = (1 << 32) - 1
 
 
@@ -47,7 +48,7 @@ def model_fields(model: Model) -> dict[str, Any]:
         "set_sizes": sizes,
         "set_entries": trees.level_sets[entries],
         "values": np.ascontiguousarray(trees.values),
-    } | {name: trees.summaries[name] for name in SUMMARIES}
+    } | {saved: trees.summaries[name] for saved, name in SUMMARIES.items()}
 
 
 def model_from(fields: dict[str, Any]) -> Model:
@@ -77,8 +78,8 @@ def model_from(fields: dict[str, Any]) -> Model:
     nodes["rule"][branches] = rules
     nodes["threshold"][branches[~has_levels] if len(starts) else branches] = thresholds
     nodes["threshold"][branches[has_levels]] = starts
-    for name, kind in SUMMARIES.items():
-        summaries[name] = array(name, kind, len(jumps))
+    for saved, name in SUMMARIES.items():
+        summaries[name] = array(saved, SUMMARY[name].str, len(jumps))
 
     values = array("values", "f8", len(jumps), None)
     baseline = array("baseline", "f8", None)

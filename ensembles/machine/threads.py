@@ -115,19 +115,19 @@ def _started(jobs: Sequence[Callable[[], None]], signals: Array) -> Iterator[thr
             raise errors[0]
 
 
-class Member(NamedTuple):
-    """One thread's place in a team, whose members work in step and meet at barriers."""
+class TeamThread(NamedTuple):
+    """One of a team of threads, which work in step and meet at barriers."""
 
-    place: int
+    number: int  # the leader is 0
     team_size: int
     signals: Array
 
 
 @contextmanager
-def team(size: int, serve: Callable[..., None], *arguments: Any) -> Iterator[Member]:
-    """Run `serve(member, *arguments)` on helper threads, and yield the place of their leader."""
+def team(size: int, serve: Callable[..., None], *arguments: Any) -> Iterator[TeamThread]:
+    """Run `serve(thread, *arguments)` on helper threads, and yield their leader."""
     signals = new_signals()
-    leader, *helpers = (Member(place, size, signals) for place in range(size))
+    leader, *helpers = (TeamThread(number, size, signals) for number in range(size))
     with _started([functools.partial(serve, helper, *arguments) for helper in helpers], signals):
         yield leader
 
@@ -167,21 +167,22 @@ _yield_core = (
 
 
 @subroutine
-def barrier(member: Member) -> bool:
+def barrier(thread: TeamThread) -> bool:
     """Wait for the whole team, and see all that it wrote. Return False if it was told to stop."""
-    # The counter never resets, so a fast member cannot lap a slow one.
-    goal = (atomic_increment(member.signals, ARRIVALS) // member.team_size + 1) * member.team_size
+    # The counter never resets, so a fast thread cannot lap a slow one.
+    goal = (atomic_increment(thread.signals, ARRIVALS) // thread.team_size + 1) * thread.team_size
     spins = 0
-    while atomic_load(member.signals, ARRIVALS) < goal:
+    while atomic_load(thread.signals, ARRIVALS) < goal:
         spins += 1
         if spins > SPINS_BEFORE_YIELDING:
-            if atomic_load(member.signals, STOP):
+            if atomic_load(thread.signals, STOP):
                 return False
-            _yield_core()  # the member that we wait for may need this core
+            _yield_core()  # the thread that we wait for may need this core
     return True
 
 
 @subroutine
-def share_of(member: Member, count: int) -> tuple[int, int]:
-    """Return the start and stop of this member's part of `count` items."""
-    return count * member.place // member.team_size, count * (member.place + 1) // member.team_size
+def share_of(thread: TeamThread, count: int) -> tuple[int, int]:
+    """Return the start and stop of this thread's part of `count` items."""
+    size = thread.team_size
+    return count * thread.number // size, count * (thread.number + 1) // size

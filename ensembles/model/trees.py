@@ -19,8 +19,8 @@ NODE = record(threshold="f8", jump="u4", rule="u4")
 MISSING_RIGHT, CATEGORICAL, FLAG_BITS = 1, 2, 2
 
 # What training saw at a node. `cover` sums the rows' weights, or their hessians in boosting.
-# `luck` is the share of a split's gain that is put down to its column's many levels.
-SUMMARY = record(cover="f8", impurity="f8", rows="i4", luck="f4")
+# `discount` is the share of a split's gain that is put down to its column's many levels.
+SUMMARY = record(cover="f8", impurity="f8", rows="i4", discount="f4")
 
 SECONDS_PER_BYTE = 2e-10
 
@@ -77,8 +77,8 @@ class Trees(NamedTuple):
         return gains
 
     def merits(self) -> Array:
-        """Return the gains, less what was luck."""
-        return self.gains() * (1 - self.summaries["luck"].astype(float))
+        """Return the gains, less their discounts."""
+        return self.gains() * (1 - self.summaries["discount"].astype(float))
 
     def parents(self) -> Array:
         """Return each node's parent; -1 at a root."""

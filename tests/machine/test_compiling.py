@@ -1,6 +1,7 @@
 """What is loaded and compiled, and when. Each case needs a process of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from numba.core.dispatcher import Dispatcher
 import ensembles
 from ensembles.machine.compiling import subroutine
 
+PACKAGE = Path(ensembles.__file__).parent
 WORK = """
 import numpy as np
 import ensembles
@@ -40,10 +42,10 @@ print(len(recorder.buffer))
 """
 
 
-def run(code, **environment):
+def run(code, folder=PACKAGE.parent, **environment):
     done = subprocess.run(
         [sys.executable, "-c", code],
-        cwd=Path(ensembles.__file__).parents[1],
+        cwd=folder,
         env=os.environ | environment,
         capture_output=True,
         text=True,
@@ -62,6 +64,25 @@ def test_a_second_process_compiles_nothing(compiled_answers):
     *answers, compilations = run(RECORDED.format(WORK))
     assert compilations == "0"
     assert np.array(answers, float).tolist() == compiled_answers.tolist()
+
+
+def test_an_edit_to_a_callee_in_a_sub_folder_is_compiled(tmp_path):
+    """The kernel's own file does not change, and that is all that Numba watches."""
+    shutil.copytree(PACKAGE, tmp_path / "ensembles", ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+import numpy as np
+from ensembles.learn.common.rows import new_rows
+from ensembles.learn.losses.derivatives import derive_all, formula_number
+from ensembles.learn.losses.regression import Squared
+
+rows = new_rows(np.ones(1), np.ones(1), np.zeros(1, np.uint8), 1)
+derive_all(rows, formula_number(Squared()), 0.0)
+print(rows.derivatives[0, 0, 0], derive_all.stats.cache_hits.total())
+"""
+    assert [run(code, tmp_path), run(code, tmp_path)] == [["-1.0", "0"], ["-1.0", "1"]]
+    callee = tmp_path / "ensembles/learn/losses/regression.py"
+    callee.write_text(callee.read_text().replace("scores - targets", "scores - targets * 3.0"))
+    assert run(code, tmp_path) == ["-3.0", "0"]
 
 
 def test_plain_python_gives_the_same_answers(compiled_answers):

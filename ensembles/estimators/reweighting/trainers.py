@@ -15,7 +15,7 @@ from ensembles.estimators.core.members import (
 )
 from ensembles.estimators.inputs.targets import check_counts
 from ensembles.estimators.trees.tree import own_tree
-from ensembles.learn.exact.depth_first import Grower
+from ensembles.learn.exact.depth_first import TreeBuilder
 from ensembles.learn.exact.forest import expected_cost
 from ensembles.learn.exact.workspace import EXACT
 from ensembles.machine.compiling import Array
@@ -44,7 +44,7 @@ class TreeTrainer:
             self.table = dense(self.table)  # once, for every round's prediction
         self.features = np.arange(self.table.shape[1])
         self.problem = self.tree._own_problem(sample, EXACT, len(self.features))
-        self.grower = Grower(self.problem, new_signals())
+        self.grower = TreeBuilder(self.problem, new_signals())
 
     def fit(
         self, seed: int, weights: Array, are_counts: bool = False, response: Array | None = None

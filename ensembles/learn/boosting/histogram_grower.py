@@ -14,7 +14,7 @@ from ensembles.learn.common.pruning import prune
 from ensembles.learn.common.rows import BLOCK_ROWS
 from ensembles.learn.histogram.binning import Binned, bin_columns
 from ensembles.learn.histogram.crowding import crowded_columns
-from ensembles.learn.histogram.level_wise import obey
+from ensembles.learn.histogram.level_wise import run_orders
 from ensembles.learn.histogram.openings import best_opening, screens_for
 from ensembles.learn.histogram.recording import logged_trees
 from ensembles.learn.histogram.state import (
@@ -30,13 +30,13 @@ from ensembles.learn.histogram.state import (
 from ensembles.learn.losses.derivatives import formula_number
 from ensembles.learn.losses.loss import HESSIAN_FLOOR, Shrinkage
 from ensembles.machine.compiling import Array
-from ensembles.machine.threads import Member, team, thread_count
+from ensembles.machine.threads import TeamThread, team, thread_count
 from ensembles.model.bins import BINS
 from ensembles.model.tables import Table
 from ensembles.model.trees import Trees, join
 
-# A team meets several times for each tree, so a member needs this many cells of work in one.
-CELLS_PER_MEMBER = 100_000
+# A team meets several times for each tree, so a thread needs this many cells of work in one.
+CELLS_PER_THREAD = 100_000
 # Ctrl-C, progress and early stopping wait for a list of orders.
 CELLS_PER_LIST = 10**8
 
@@ -64,7 +64,7 @@ def histogram_grower(
     state = new_state(data, rows, settings, size, rounds * recipe.loss.outputs)
     state.plan["training_rows"] = training_count
     state.plan["bag_rows"] = max(1, int(recipe.subsample * training_count))
-    with team(size, obey, state, np.zeros(0, ORDER)) as leader:
+    with team(size, run_orders, state, np.zeros(0, ORDER)) as leader:
         yield HistogramGrower(leader, state, recipe, examples.table, rounds)
 
 
@@ -91,7 +91,7 @@ def _schedule(data: Binned, recipe: Recipe, row_count: int, n_jobs: int | None) 
     nodes = recipe.limits.most_nodes(row_count)
     bin_count = int(data.tile_bins.sum())
     searched = min(nodes, 128) * bin_count * 2
-    size = min(thread_count(n_jobs, 1.0), 1 + (data.bins.size + searched) // CELLS_PER_MEMBER)
+    size = min(thread_count(n_jobs, 1.0), 1 + (data.bins.size + searched) // CELLS_PER_THREAD)
     passes = min(recipe.limits.max_depth, recipe.limits.max_leaves, 16)
     cells = passes * data.bins.size + 4 * nodes * bin_count
     return size, max(1, min(MOST_ROUNDS, CELLS_PER_LIST // (cells * recipe.loss.outputs)))
@@ -99,7 +99,7 @@ def _schedule(data: Binned, recipe: Recipe, row_count: int, n_jobs: int | None) 
 
 class HistogramGrower:
     def __init__(
-        self, leader: Member, state: State, recipe: Recipe, table: Table, most_rounds: int
+        self, leader: TeamThread, state: State, recipe: Recipe, table: Table, most_rounds: int
     ) -> None:
         self.leader = leader
         self.state = state
@@ -147,7 +147,7 @@ class HistogramGrower:
         )
         orders["output"] = outputs
         orders["seed"] = np.add.outer(seeds, outputs)
-        obey(self.leader, self.state, orders.ravel())
+        run_orders(self.leader, self.state, orders.ravel())
         losses = orders["losses"][:, -1] * self.recipe.loss.factor
         return Batch(logged_trees(self.state.log, orders.ravel()), losses)
 
@@ -190,5 +190,5 @@ class HistogramGrower:
 
     def _command(self, command: int, output: int = 0, seed: int = 0) -> Array:
         orders = np.array([(command, output, seed, 0, 0, 0)], ORDER)
-        obey(self.leader, self.state, orders)
+        run_orders(self.leader, self.state, orders)
         return orders

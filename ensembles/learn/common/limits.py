@@ -1,4 +1,4 @@
-"""What a user may ask of a tree's shape. Both growth drivers obey the same limits."""
+"""What a user may ask of a tree's shape. Both growth drivers keep the same limits."""
 
 from typing import NamedTuple
 

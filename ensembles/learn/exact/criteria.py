@@ -69,7 +69,7 @@ def logarithmic_term(total: Lanes, weight: Lanes, mean: float) -> Lanes:
 
 @inlined
 def quadratic_gain(focus: Record, left: Lanes, left_weight: Lanes) -> Lanes:
-    """Score cuts of a node whose lead tells all."""
+    """Score cuts of a node whose primary column tells all."""
     term = quadratic_term(left, left_weight, focus.average)
     return term * focus.scale / (left_weight * (focus.weight - left_weight))
 

@@ -79,11 +79,11 @@ def _improves(problem: Problem, work: Workspace, last: int) -> bool:
     focus = work.focus[0]
     split = work.splits[focus.trial]
     missing = _accumulate(work, last)
-    if focus.planes:
-        _fill_planes(problem, work, last)
+    if focus.channels:
+        _fill_channels(problem, work, last)
     levels = problem.data.level_counts[split.feature] if problem.search != RANDOM else 0
     discount = (last - 1) * focus.risk / (focus.rows - 1) if levels > MANY_LEVELS else 0.0
-    is_plain = problem.is_plain and not focus.planes
+    is_plain = problem.is_plain and not focus.channels
     improved = False
     for side in range(1 + (split.missing_rows > 0)):
         extra = missing * float(side)
@@ -125,34 +125,34 @@ def _accumulate(work: Workspace, last: int) -> Lanes:
 
 
 @subroutine
-def _fill_planes(problem: Problem, work: Workspace, last: int) -> None:
-    """Do for the planes what `fill_buckets` and `_accumulate` did for the lead."""
+def _fill_channels(problem: Problem, work: Workspace, last: int) -> None:
+    """Do for the channels what `fill_buckets` and `_accumulate` did for the primary."""
     focus = work.focus[0]
-    planes = work.planes
+    channels = work.channels
     stride = last + WIDTH
     buckets = work.buckets[focus.trial]
-    size = focus.planes * stride
+    size = focus.channels * stride
     places = work.sort_space[0]
     for place in range(0, size, WIDTH):
-        store(planes, place, full(0.0, WIDTH))
-    for output in range(len(work.row_planes)):
-        row_planes, row_amounts = work.row_planes[output], work.row_amounts[output]
+        store(channels, place, full(0.0, WIDTH))
+    for output in range(len(work.row_channels)):
+        row_channels, row_amounts = work.row_channels[output], work.row_amounts[output]
         if problem.search == RANDOM and not problem.targets.are_classes:
-            _sum_plane(work, row_amounts, row_planes[0] * stride)
+            _sum_channel(work, row_amounts, row_channels[0] * stride)
             continue
         for position in range(focus.rows):
-            places[position] = row_planes[position] * stride + buckets[position]
+            places[position] = row_channels[position] * stride + buckets[position]
         for position, place in ahead(places, 0, focus.rows):
-            planes[place] += row_amounts[position]
+            channels[place] += row_amounts[position]
     for start in range(0, size, stride):
         running = 0.0
         for place in range(start + 1, start + stride):
-            running = planes[place] = running + planes[place]
+            running = channels[place] = running + channels[place]
 
 
 @inlined
-def _sum_plane(work: Workspace, amounts: Array, start: int) -> None:
-    """Fill the few buckets of a random cut, in registers, for an output that has one plane."""
+def _sum_channel(work: Workspace, amounts: Array, start: int) -> None:
+    """Fill the few buckets of a random cut, in registers, for an output that has one channel."""
     focus = work.focus[0]
     buckets = work.buckets[focus.trial]
     ranks = work.ranks[focus.trial]
@@ -165,9 +165,9 @@ def _sum_plane(work: Workspace, amounts: Array, start: int) -> None:
         missing = missing + where(some == MISSING, shares, 0.0)
         left = left + where(some == LEFT, shares, 0.0)
         right = right + where(some == RIGHT, shares, 0.0)
-    work.planes[start + MISSING] += sum_of(missing)
-    work.planes[start + LEFT] += sum_of(left)
-    work.planes[start + RIGHT] += sum_of(right)
+    work.channels[start + MISSING] += sum_of(missing)
+    work.channels[start + LEFT] += sum_of(left)
+    work.channels[start + RIGHT] += sum_of(right)
 
 
 @inlined
@@ -180,7 +180,7 @@ def _score_cuts(
     left_sums = work.left_sums
     best = full(INVALID, WIDTH)
     direction = problem.limits.monotone[work.splits[focus.trial].feature]
-    is_simple = is_plain or not (focus.planes or problem.targets.is_logarithmic)
+    is_simple = is_plain or not (focus.channels or problem.targets.is_logarithmic)
     for cut in range(1, last + 1, WIDTH):
         sums = load(left_sums, SUMS * cut, CUT_LANES)
         rows = every(sums, ROWS, SUMS) + extra[ROWS]
@@ -191,7 +191,7 @@ def _score_cuts(
         elif problem.targets.is_logarithmic:
             gain = _logarithmic_gain(problem, work, last, cut, missing_left, left, left_weight)
         else:
-            gain = _gain_of_planes(work, last, cut, missing_left, left_weight)
+            gain = _gain_of_channels(work, last, cut, missing_left, left_weight)
         if direction and not is_plain:
             gain = where(_keeps_order(focus, direction, left, left_weight), gain, INVALID)
         gain = allowed_gain(focus, rows, left_weight, gain)
@@ -201,22 +201,22 @@ def _score_cuts(
 
 
 @inlined
-def _left_totals(planes: Array, start: int, cut: int, missing_left: int) -> Lanes:
-    return load(planes, start + cut, WIDTH) + planes[start + MISSING] * missing_left
+def _left_totals(channels: Array, start: int, cut: int, missing_left: int) -> Lanes:
+    return load(channels, start + cut, WIDTH) + channels[start + MISSING] * missing_left
 
 
 @inlined
-def _gain_of_planes(
+def _gain_of_channels(
     work: Workspace, last: int, cut: int, missing_left: int, left_weight: Lanes
 ) -> Lanes:
     focus = work.focus[0]
-    planes = work.planes
+    channels = work.channels
     totals = work.totals
     gain = full(0.0, WIDTH)
     per_weight = 1 / focus.weight
-    for plane in range(focus.planes):
-        left = _left_totals(planes, plane * (last + WIDTH), cut, missing_left)
-        gain += quadratic_term(left, left_weight, totals[plane] * per_weight)
+    for channel in range(focus.channels):
+        left = _left_totals(channels, channel * (last + WIDTH), cut, missing_left)
+        gain += quadratic_term(left, left_weight, totals[channel] * per_weight)
     return gain * focus.weight / (left_weight * (focus.weight - left_weight))
 
 
@@ -233,11 +233,11 @@ def _logarithmic_gain(
     focus = work.focus[0]
     gain = full(0.0, WIDTH)
     least_share = full(1.0, WIDTH)
-    for plane in range(max(focus.planes, 1)):
-        if focus.planes:
-            left = _left_totals(work.planes, plane * (last + WIDTH), cut, missing_left)
-        total = work.totals[plane]
-        mean = work.totals[plane] / focus.weight
+    for channel in range(max(focus.channels, 1)):
+        if focus.channels:
+            left = _left_totals(work.channels, channel * (last + WIDTH), cut, missing_left)
+        total = work.totals[channel]
+        mean = work.totals[channel] / focus.weight
         gain += logarithmic_term(left, left_weight, mean)
         gain += logarithmic_term(total - left, focus.weight - left_weight, mean)
         least_share = minimum(least_share, minimum(left, total - left) / total)

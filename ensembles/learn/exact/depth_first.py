@@ -25,7 +25,7 @@ OUT_OF_ROOM = -1
 PADDING = np.zeros(LANES, np.int64)
 
 
-class Grower:
+class TreeBuilder:
     """Grows trees one after another in the same memory. Each thread needs its own."""
 
     def __init__(self, problem: Problem, signals: Array) -> None:
@@ -123,7 +123,7 @@ def _examine(problem: Problem, work: Workspace, node: int, min_weight: float) ->
     varies = sum_targets(problem.targets, work, values)
     values[len(values) - 1] = min(max(values[len(values) - 1], extent.lower), extent.upper)
     summary.cover, summary.rows = focus.weight, focus.rows
-    summary.luck = 0.0
+    summary.discount = 0.0
     summary.impurity = problem.targets.unit * focus.risk / focus.weight
     make_leaf(work.nodes[node])
     fewest = problem.limits.min_rows_leaf
@@ -147,7 +147,7 @@ def _record_split(problem: Problem, work: Workspace, index: int) -> None:
     node.rule = rule_for(split.feature, is_categorical, not split.missing_left)
     if is_categorical:
         node.threshold = _record_levels(problem, work, split)
-        work.summaries[index].luck = split.discount / split.gain if split.discount else 0.0
+        work.summaries[index].discount = split.discount / split.gain if split.discount else 0.0
     elif first_right < NO_RANK:  # else only missing values go right, as at infinity
         node.threshold = np.nan
         extent.below = last_left

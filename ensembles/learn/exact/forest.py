@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 
-from ensembles.learn.exact.depth_first import Grower
+from ensembles.learn.exact.depth_first import TreeBuilder
 from ensembles.learn.exact.workspace import Problem
 from ensembles.machine.compiling import Array
 from ensembles.machine.threads import in_parallel, new_signals
@@ -27,7 +27,7 @@ def grow_forest(
 
     def grow(index: int) -> Trees:
         if not hasattr(own, "grower"):
-            own.grower = Grower(problem, signals)
+            own.grower = TreeBuilder(problem, signals)
         tree = own.grower.grow(*draw(int(seeds[index])), int(seeds[index]))
         on_tree()
         return tree

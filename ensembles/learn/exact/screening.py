@@ -28,7 +28,7 @@ def is_screened(problem: Problem, work: Workspace) -> bool:
     most = MOST_RANDOM_ROWS if problem.search == RANDOM else min(MOST_ROWS, 3 * wanted)
     return (
         problem.is_plain
-        and not focus.planes
+        and not focus.channels
         and 2 < focus.rows <= most
         and wanted >= FEWEST_FEATURES
     )

@@ -13,7 +13,7 @@ from ensembles.machine.lanes import full, load, pack, store, where
 def sum_targets(targets: Targets, work: Workspace, values: Array) -> bool:
     """Fill in the focus and the node's `values`. Return whether its rows' targets differ."""
     focus = work.focus[0]
-    focus.planes = 0
+    focus.channels = 0
     if targets.width > 1 or targets.is_logarithmic:
         return _sum_columns(targets, work, values)
     rows = work.rows
@@ -63,7 +63,7 @@ def _sum_columns(targets: Targets, work: Workspace, values: Array) -> bool:
     for column in range(0 if targets.are_classes else targets.width):
         values[column] += work.origins[column]
     focus.weight = focus.scale = weight
-    focus.risk = max(focus.risk - _choose_planes(targets, work), 0.0) if varies else 0.0
+    focus.risk = max(focus.risk - _choose_channels(targets, work), 0.0) if varies else 0.0
     return varies
 
 
@@ -71,7 +71,7 @@ def _sum_columns(targets: Targets, work: Workspace, values: Array) -> bool:
 def _sum_output(targets: Targets, work: Workspace, output: int) -> bool:
     focus, rows, totals, row_sums = work.focus[0], work.rows, work.totals, work.row_sums
     columns, amounts = targets.columns[output], targets.amounts[output]
-    row_planes, row_amounts = work.row_planes[output], work.row_amounts[output]
+    row_channels, row_amounts = work.row_channels[output], work.row_amounts[output]
     start = focus.start
     is_poisson = targets.is_logarithmic and not targets.are_classes
     are_classes = targets.are_classes
@@ -87,11 +87,11 @@ def _sum_output(targets: Targets, work: Workspace, output: int) -> bool:
         amount = 1.0 if are_classes else amounts[row]
         varies |= (column != first_column) | (amount != first_amount)
         share = load(row_sums, SUMS * position + WEIGHT, 1)[0] * (amount - origin)
-        row_planes[position], row_amounts[position] = column, share
+        row_channels[position], row_amounts[position] = column, share
         own_scores += share * (amount - origin)
         total += share
     totals[first_column] += 0.0 if are_classes else total
-    for position, column in ahead(row_planes, 0, focus.rows if are_classes else 0):
+    for position, column in ahead(row_channels, 0, focus.rows if are_classes else 0):
         totals[column] += row_amounts[position]
     focus.risk += 0.0 if targets.is_logarithmic else own_scores
     for position in range(focus.rows if is_poisson else 0):
@@ -101,40 +101,40 @@ def _sum_output(targets: Targets, work: Workspace, output: int) -> bool:
 
 
 @inlined
-def _choose_planes(targets: Targets, work: Workspace) -> float:
-    """Give a plane to each column that the node has, often few. Return the node's own score."""
-    focus, totals, plane_of, row_sums = work.focus[0], work.totals, work.plane_of, work.row_sums
+def _choose_channels(targets: Targets, work: Workspace) -> float:
+    """Give a channel to each column that the node has, often few. Return the node's own score."""
+    focus, totals, channel_of, row_sums = work.focus[0], work.totals, work.channel_of, work.row_sums
     count = 0
-    lead = 0
+    primary = 0
     score = 0.0
     keeps_all = not (targets.are_classes or targets.is_logarithmic)
     for column in range(targets.width):
         is_kept = (totals[column] != 0) | keeps_all
         totals[count] = totals[column]
-        plane_of[column] = count * is_kept
+        channel_of[column] = count * is_kept
         count += is_kept
-    for plane in range(count):
-        score += totals[plane] * totals[plane]
-        # Of two classes the second leads, since monotone constraints speak of its share.
-        leads = (targets.width == 2) | (totals[plane] > totals[lead])
-        lead += (plane - lead) * (leads & targets.are_classes)
-    focus.total = totals[lead]
+    for channel in range(count):
+        score += totals[channel] * totals[channel]
+        # Of two classes the second is primary, since monotone constraints speak of its share.
+        wins = (targets.width == 2) | (totals[channel] > totals[primary])
+        primary += (channel - primary) * (wins & targets.are_classes)
+    focus.total = totals[primary]
     focus.origin = work.origins[0]
     focus.average = focus.total / focus.weight
-    # Where every column keeps its place, only the first has anything to add to the lead.
+    # Where every column keeps its place, only the first has anything to add to the primary.
     for output in range(1 if keeps_all else len(targets.amounts)):
-        row_planes, row_amounts = work.row_planes[output], work.row_amounts[output]
+        row_channels, row_amounts = work.row_channels[output], work.row_amounts[output]
         for position in range(focus.rows):
-            plane = row_planes[position] = plane_of[row_planes[position]]
-            is_lead = full(plane, SUMS) == lead
-            share = where(is_lead, pack((0.0, 0.0, row_amounts[position], 0.0)), 0.0)
+            channel = row_channels[position] = channel_of[row_channels[position]]
+            is_primary = full(channel, SUMS) == primary
+            share = where(is_primary, pack((0.0, 0.0, row_amounts[position], 0.0)), 0.0)
             store(row_sums, SUMS * position, load(row_sums, SUMS * position, SUMS) + share)
     is_gini = targets.are_classes and not targets.is_logarithmic
     if is_gini and count == 2 and len(targets.amounts) == 1:
-        focus.scale *= 2  # the other class's term equals the lead's
+        focus.scale *= 2  # the other class's term equals the primary's
     elif targets.width > 1:
-        focus.planes = count
+        focus.channels = count
     score = 0.0 if targets.is_logarithmic else score / focus.weight
-    for plane in range(count if targets.is_logarithmic else 0):
-        score += totals[plane] * math.log(totals[plane] / focus.weight)
+    for channel in range(count if targets.is_logarithmic else 0):
+        score += totals[channel] * math.log(totals[channel] / focus.weight)
     return score

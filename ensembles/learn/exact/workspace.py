@@ -1,11 +1,12 @@
 """What one thread needs to grow a tree depth-first.
 
-Glossary:
+Terms:
     position  a row's place within the node in hand; scratch arrays are indexed by it
     bucket    a set of the node's rows that a cut keeps together; bucket 0 holds the missing ones
     cut       sends the buckets up to its own number left
-    lead      the one column of totals that travels with the row counts and weights
-    plane     any other column's totals by bucket; a node has none if the lead tells all
+    column    a class or an output, for which a node keeps a total
+    primary   the one column whose totals travel with the row counts and weights
+    channel   a column's own totals by bucket; a node has none if the primary tells all
 """
 
 from typing import NamedTuple
@@ -41,7 +42,7 @@ EXTENT = record(
 # The node in hand. Its amounts have `origin` taken off, which keeps their precision in sums.
 FOCUS = record(
     start="i8", rows="i8", weight="f8", total="f8", average="f8", origin="f8", risk="f8",
-    lower="f8", upper="f8", planes="i8", scale="f8", seed="i8", trial="i8",
+    lower="f8", upper="f8", channels="i8", scale="f8", seed="i8", trial="i8",
     fewest="f8", most="f8", lightest="f8",  # the rows and the weight that a side may have
 )  # fmt: skip
 SPLIT = record(
@@ -75,11 +76,11 @@ class Workspace(NamedTuple):
     left_sums: Array  # [cut, SUMS], missing rows apart
     gains: Array  # by cut
     origins: Array  # by output
-    totals: Array  # by column, then by plane
-    plane_of: Array  # by column
-    row_planes: Array  # int32 [output, position]
+    totals: Array  # by column, then by channel
+    channel_of: Array  # by column
+    row_channels: Array  # int32 [output, position]
     row_amounts: Array  # [output, position]
-    planes: Array  # [plane * stride + bucket]
+    channels: Array  # [channel * stride + bucket]
     sort_space: Array
     extents: Array  # EXTENT by node
     queue: Array
@@ -113,10 +114,10 @@ def new_workspace(problem: Problem) -> Workspace:
         gains=aligned_zeros(cuts, float),
         origins=aligned_zeros(outputs, float),
         totals=aligned_zeros(width + 1, float),
-        plane_of=aligned_zeros(width, np.int32),
-        row_planes=np.zeros((outputs, positions), np.int32),
+        channel_of=aligned_zeros(width, np.int32),
+        row_channels=np.zeros((outputs, positions), np.int32),
         row_amounts=np.zeros((outputs, positions)),
-        planes=aligned_zeros(width * cuts, float),
+        channels=aligned_zeros(width * cuts, float),
         sort_space=new_sort_space(rows),
         extents=np.empty(nodes, EXTENT),
         queue=np.empty(nodes, QUEUED),

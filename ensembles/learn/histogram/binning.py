@@ -30,7 +30,7 @@ class Binned(NamedTuple):
     tile_features: Array  # [tile, lane]; NO_FEATURE pads a tile
     tile_bins: Array  # by tile, how many bins it uses
     is_lopsided: Array  # by tile, whether rows often share a bin of one of its features
-    seats: Array  # by feature, tile * WIDTH + lane
+    slots: Array  # by feature, tile * WIDTH + lane
     edges: Array  # [feature, bin - 1], the threshold above each bin of a numeric column
     level_counts: Array  # by feature, the levels among the training rows; 0 if numeric
     level_starts: Array  # by feature, and then the end
@@ -51,11 +51,11 @@ def bin_columns(
     edge_counts = (edges < np.inf).sum(axis=1)
     used = np.where(level_counts, level_counts, edge_counts + 1)
     tile_features, tile_bins = _tiles(np.minimum(used + 1, BINS), level_counts > 0)
-    seats = np.argsort(tile_features, axis=None)[-len(edges) :]
+    slots = np.argsort(tile_features, axis=None)[-len(edges) :]
     bins = np.zeros((len(tile_features), len(weights), WIDTH), np.uint8)
     words = bins.view(np.uint32)[..., 0]
     is_lopsided = np.zeros(len(bins), bool)
-    binned = Binned(bins, words, tile_features, tile_bins, is_lopsided, seats, edges, *levels)
+    binned = Binned(bins, words, tile_features, tile_bins, is_lopsided, slots, edges, *levels)
     ruler = ruler_of(edges[edges < np.inf], edge_counts)
     seconds = bins.size * SECONDS_PER_CELL
     parts = blocks(table, thread_count(n_jobs, seconds))
@@ -74,10 +74,10 @@ def bin_columns(
 def _tiles(bin_counts: Array, is_categorical: Array) -> tuple[Array, Array]:
     """Return each tile's features and number of bins. No tile mixes numbers with categories."""
     order = np.argsort(-bin_counts, kind="stable")
-    seats = []
+    slots = []
     for features in (order[~is_categorical[order]], order[is_categorical[order]]):
-        seats += [features, np.full(-len(features) % WIDTH, NO_FEATURE)]
-    tile_features = np.concatenate(seats).reshape(-1, WIDTH)
+        slots += [features, np.full(-len(features) % WIDTH, NO_FEATURE)]
+    tile_features = np.concatenate(slots).reshape(-1, WIDTH)
     return tile_features, bin_counts[tile_features[:, 0]]
 
 
@@ -103,7 +103,7 @@ def _bin_rows(owned: Binned, ruler: Ruler, cells: Cells, start: int, stop: int) 
     level_bins = binned.level_bins
     for first in range(start, stop, BLOCK_ROWS):
         count = min(BLOCK_ROWS, stop - first)
-        for feature in range(len(binned.seats)):
+        for feature in range(len(binned.slots)):
             read_column(borrow(cells), feature, first - start, count, values)
             codes = binned.level_starts[feature]
             code_count = binned.level_starts[feature + 1] - codes
@@ -113,6 +113,6 @@ def _bin_rows(owned: Binned, ruler: Ruler, cells: Cells, start: int, stop: int) 
                     found[row] = level_bins[codes + int(code)] if code < code_count else MISSING
             else:
                 find_bins(borrow(ruler), feature, values, count, found)
-            bins, lane = binned.bins[binned.seats[feature] // WIDTH], binned.seats[feature] % WIDTH
+            bins, lane = binned.bins[binned.slots[feature] // WIDTH], binned.slots[feature] % WIDTH
             for row in range(count):
                 bins[first + row, lane] = found[row]

@@ -27,7 +27,7 @@ class CrowdedColumn:
     def __init__(self, table: Table, data: Binned, feature: int) -> None:
         self.data, self.feature = data, feature
         self.level_bins = data.level_bins[slice(*data.level_starts[feature : feature + 2])]
-        tile, self.lane = divmod(int(data.seats[feature]), WIDTH)
+        tile, self.lane = divmod(int(data.slots[feature]), WIDTH)
         self.bins = data.bins[tile]
         # Missing values and unseen levels take the code after the last.
         codes = np.fmin(table[:, feature], len(self.level_bins))
@@ -49,7 +49,7 @@ class CrowdedColumn:
 
     def _cells(self, opening: Opening) -> Array:
         """Number each row's pair of a level and a side."""
-        tile, lane = divmod(int(self.data.seats[opening.feature]), WIDTH)
+        tile, lane = divmod(int(self.data.slots[opening.feature]), WIDTH)
         sides = opening.sides.take(self.data.bins[tile, : len(self.codes), lane])
         return np.pad(2 * self.codes + sides, (0, TURNS))[:-TURNS]
 

@@ -25,8 +25,8 @@ def plan_root(state: State, team_size: int) -> None:
     plan.free = len(state.free)
     plan.nodes = 1
     plan.queued = plan.jobs = 0
-    for slot in range(plan.free):
-        state.free[slot] = slot
+    for histogram in range(plan.free):
+        state.free[histogram] = histogram
     root.parent = NONE
     root.left = 0
     root.depth = 0
@@ -66,10 +66,10 @@ def _choose_scales(state: State) -> None:
 def plan_next(state: State, team_size: int) -> None:
     """Queue the nodes that were just searched, then split a batch and list the jobs that follow."""
     plan, limits = state.plan[0], state.settings.limits
-    for slot in range(2 * plan.jobs):
-        node = state.jobs[slot // 2].sibling if slot % 2 else state.jobs[slot // 2].node
+    for entry in range(2 * plan.jobs):
+        node = state.jobs[entry // 2].sibling if entry % 2 else state.jobs[entry // 2].node
         if node != NONE:
-            _queue_best(state, node, slot)
+            _queue_best(state, node, entry)
     batch = BATCH if limits.max_leaves == UNLIMITED else 1
     plan.jobs = 0
     while plan.queued and plan.jobs < batch and (plan.nodes + 1) // 2 < limits.max_leaves:
@@ -82,9 +82,9 @@ def plan_next(state: State, team_size: int) -> None:
 
 
 @subroutine
-def _queue_best(state: State, index: int, slot: int) -> None:
+def _queue_best(state: State, index: int, entry: int) -> None:
     plan, limits = state.plan[0], state.settings.limits
-    node, choices = state.nodes[index], state.choices[slot]
+    node, choices = state.nodes[index], state.choices[entry]
     best = 0
     for tile in range(1, len(choices)):
         if beats(plan, index, choices[tile].merit, choices[tile].feature, choices[best]):
@@ -98,7 +98,7 @@ def _queue_best(state: State, index: int, slot: int) -> None:
     is_open = may_split(limits, node.depth, rows_in(plan, node.packed))
     if choice.merit > NO_CUT and is_enough and is_real and is_open:
         node.choice = choice
-        store(state.sides[index], 0, load(state.choice_sides[slot, best], 0, BINS))
+        store(state.sides[index], 0, load(state.choice_sides[entry, best], 0, BINS))
         push(state.queue, plan.queued, priority_of(limits, index, choice.merit), index)
         plan.queued += 1
     else:
@@ -191,10 +191,10 @@ def _add_job(state: State, index: int, sibling: int, partitions: int, team_size:
 
 
 @subroutine
-def _allow_features(state: State, index: int, slot: int) -> None:
+def _allow_features(state: State, index: int, entry: int) -> None:
     """Allow the features that share a group with all those above the node, then draw among them."""
     groups = state.settings.interactions
-    allowed = state.allowed[slot]
+    allowed = state.allowed[entry]
     nodes = state.nodes
     for feature in range(len(allowed)):
         allowed[feature] = len(groups) == 0

@@ -28,11 +28,11 @@ def clear(histogram: Array, bin_count: int) -> None:
 
 @subroutine
 def add_rows(
-    histogram: Array, state: State, place: int, tile: int, start: int, stop: int, first_sums: int
+    histogram: Array, state: State, thread: int, tile: int, start: int, stop: int, first_sums: int
 ) -> None:
     """Add the rows `order[start:stop]`, whose sums are lined up from `first_sums` on."""
     data = state.data
-    spare = state.spares[place]
+    spare = state.spares[thread]
     bin_count = state.data.tile_bins[tile]
     lanes = count_of(load(data.tile_features, WIDTH * tile, WIDTH) > NO_FEATURE)
     # An addition waits for the last one to its bin, so where bins repeat two histograms take turns.

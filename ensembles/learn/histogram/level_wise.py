@@ -2,11 +2,11 @@
 
 Each batch has three phases, with a barrier after each:
 
-* By rows. Each member partitions its own shard, and lines up the sums of the rows to be added.
-* By tiles. One member takes a job's tile from empty histogram to best split, while it is in cache.
+* By rows. Each thread partitions its own shard, and lines up the sums of the rows to be added.
+* By tiles. One thread takes a job's tile from empty histogram to best split, while it is in cache.
 * The leader decides what to split next.
 
-The helpers stay in `obey` for a whole fit. The leader returns to Python after each list of orders.
+The helpers stay in `run_orders` for a whole fit. The leader returns to Python after each list.
 """
 
 from ensembles.learn.common.partition import partition
@@ -30,25 +30,25 @@ from ensembles.machine.arithmetic import to_integer
 from ensembles.machine.borrowing import borrow
 from ensembles.machine.compiling import Array, Record, kernel, subroutine
 from ensembles.machine.lanes import WIDTH, load, pack, prefetch, store
-from ensembles.machine.threads import Member, barrier, share_of
+from ensembles.machine.threads import TeamThread, barrier, share_of
 
 ACTIVE, IDLE = 0, 1
 CACHED_ROWS = 8192
 
 
 @kernel
-def obey(owned_member: Member, owned_state: State, orders: Array) -> None:
-    member = borrow(owned_member)
+def run_orders(owned_thread: TeamThread, owned_state: State, orders: Array) -> None:
+    thread = borrow(owned_thread)
     state = borrow(owned_state)
     done = 0
-    while member.place or done < len(orders):
-        if member.place == 0:
-            _announce(state, orders[done], member.team_size)
-        if not barrier(member):
+    while thread.number or done < len(orders):
+        if thread.number == 0:
+            _announce(state, orders[done], thread.team_size)
+        if not barrier(thread):
             return
-        _carry_out(member, state)
-        barrier(member)
-        if member.place == 0:
+        _carry_out(thread, state)
+        barrier(thread)
+        if thread.number == 0:
             report(state, borrow(orders), done)
             done += 1
 
@@ -82,14 +82,14 @@ def _draw_bag(rows: Rows, remaining: int, wanted: int, seed: int) -> None:
 
 
 @subroutine
-def _carry_out(member: Member, state: State) -> None:
+def _carry_out(thread: TeamThread, state: State) -> None:
     plan = state.plan[0]
     rows = state.rows
     command = state.plan[0].command
-    first_block, end_block = share_of(member, len(rows.block_losses))
+    first_block, end_block = share_of(thread, len(rows.block_losses))
     if command & GROW:
-        _plant(member, state, first_block * BLOCK_ROWS, end_block * BLOCK_ROWS)
-        _grow(member, state)
+        _plant(thread, state, first_block * BLOCK_ROWS, end_block * BLOCK_ROWS)
+        _grow(thread, state)
     scores = rows.scores[plan.output]
     steps = state.steps
     leaves = rows.leaves
@@ -102,11 +102,11 @@ def _carry_out(member: Member, state: State) -> None:
 
 
 @subroutine
-def _plant(member: Member, state: State, start: int, stop: int) -> None:
+def _plant(thread: TeamThread, state: State, start: int, stop: int) -> None:
     order = state.rows.order
-    spill = state.spill[member.place]
+    spill = state.spill[thread.number]
     roles = state.rows.roles
-    spans = state.spans[member.place, 0]
+    spans = state.spans[thread.number, 0]
     for row in range(start, stop):
         order[row], spill[row - start] = row, roles[row]
     active = partition(order, spill, IN_BAG, spill, start, stop)
@@ -115,36 +115,36 @@ def _plant(member: Member, state: State, start: int, stop: int) -> None:
 
 
 @subroutine
-def _grow(member: Member, state: State) -> None:
+def _grow(thread: TeamThread, state: State) -> None:
     plan = state.plan[0]
     while plan.jobs:
         for job in range(plan.jobs):
-            _prepare_rows(member, state, state.jobs[job])
-        barrier(member)
-        # Numbered tile first, so that a member keeps coming back to the same bins and histograms.
-        first, end = share_of(member, len(state.data.bins) * plan.jobs)
+            _prepare_rows(thread, state, state.jobs[job])
+        barrier(thread)
+        # Numbered tile first, so that a thread keeps coming back to the same bins and histograms.
+        first, end = share_of(thread, len(state.data.bins) * plan.jobs)
         for task in range(first, end):
-            _search(member, state, task % plan.jobs, task // plan.jobs)
-        barrier(member)
-        if member.place == 0:
-            plan_next(state, member.team_size)
-        barrier(member)
+            _search(thread, state, task % plan.jobs, task // plan.jobs)
+        barrier(thread)
+        if thread.number == 0:
+            plan_next(state, thread.team_size)
+        barrier(thread)
     for node in range(plan.nodes):
         if state.nodes[node].holds_rows:
-            _find_leaves(member, state, node)
+            _find_leaves(thread, state, node)
 
 
 @subroutine
-def _prepare_rows(member: Member, state: State, job: Record) -> None:
+def _prepare_rows(thread: TeamThread, state: State, job: Record) -> None:
     if job.partitions != NONE:
         for kind in range(IDLE + 1):
-            _partition(member, state, job.partitions, kind)
-    span = state.spans[member.place, job.node, ACTIVE]
+            _partition(thread, state, job.partitions, kind)
+    span = state.spans[thread.number, job.node, ACTIVE]
     tile_bins = state.data.tile_bins
     if job.share == NONE:
         _line_up(state, span.start, span.stop, span.start)
         return
-    parts = state.parts[member.place, job.share]
+    parts = state.parts[thread.number, job.share]
     for tile in range(len(parts)):
         clear(parts[tile], tile_bins[tile])
     # A large node goes in stretches, whose sums stay in cache for every tile.
@@ -152,7 +152,7 @@ def _prepare_rows(member: Member, state: State, job: Record) -> None:
         stop = min(start + CACHED_ROWS, span.stop)
         _line_up(state, start, stop, span.start)
         for tile in range(len(parts)):
-            add_rows(parts[tile], state, member.place, tile, start, stop, span.start)
+            add_rows(parts[tile], state, thread.number, tile, start, stop, span.start)
 
 
 @subroutine
@@ -170,13 +170,13 @@ def _line_up(state: State, start: int, stop: int, first: int) -> None:
 
 
 @subroutine
-def _partition(member: Member, state: State, index: int, kind: int) -> None:
-    node, spans = state.nodes[index], state.spans[member.place]
-    order, spill = state.rows.order, state.spill[member.place]
-    seat = state.data.seats[node.choice.feature]
+def _partition(thread: TeamThread, state: State, index: int, kind: int) -> None:
+    node, spans = state.nodes[index], state.spans[thread.number]
+    order, spill = state.rows.order, state.spill[thread.number]
+    slot = state.data.slots[node.choice.feature]
     sides = state.sides[index]
     start, stop = spans[index, kind].start, spans[index, kind].stop
-    bins, lane = state.data.bins[seat // WIDTH], seat % WIDTH
+    bins, lane = state.data.bins[slot // WIDTH], slot % WIDTH
     for position in range(start, stop):
         spill[position - start] = sides[load(bins, WIDTH * order[position] + lane, 1)[0]]
     left = partition(order, spill, 0, spill, start, stop)
@@ -186,41 +186,41 @@ def _partition(member: Member, state: State, index: int, kind: int) -> None:
 
 
 @subroutine
-def _search(member: Member, state: State, job_index: int, tile: int) -> None:
+def _search(thread: TeamThread, state: State, job_index: int, tile: int) -> None:
     job = state.jobs[job_index]
     histograms = state.histograms[tile]
     bin_count = state.data.tile_bins[tile]
     node = state.nodes[job.node]
-    own = len(state.free) + member.place
+    own = len(state.free) + thread.number
     histogram = histograms[own if node.histogram == NONE else node.histogram]
     clear(histogram, bin_count)
-    for other in range(member.team_size):
+    for other in range(thread.team_size):
         if job.share == NONE:
             span = state.spans[other, job.node, ACTIVE]
-            add_rows(histogram, state, member.place, tile, span.start, span.stop, span.start)
+            add_rows(histogram, state, thread.number, tile, span.start, span.stop, span.start)
         else:
             add_multiple(histogram, state.parts[other, job.share, tile], bin_count, 1)
     accumulate(histogram, bin_count)
     if job.node == 0 and tile == 0:
         node.gradient, node.packed = histogram[bin_count - 1, 0], histogram[bin_count - 1, 1]
     if job.node == 0 and state.plan[0].opening_bin:
-        open_tile(state, member.place, histogram, tile)
+        open_tile(state, thread.number, histogram, tile)
     else:
-        search_tile(state, member.place, histogram, tile, job.node, 2 * job_index)
+        search_tile(state, thread.number, histogram, tile, job.node, 2 * job_index)
     if job.sibling != NONE:
         inherited = histograms[state.nodes[job.sibling].histogram]
         add_multiple(inherited, histogram, bin_count, -1)
-        search_tile(state, member.place, inherited, tile, job.sibling, 2 * job_index + 1)
+        search_tile(state, thread.number, inherited, tile, job.sibling, 2 * job_index + 1)
 
 
 @subroutine
-def _find_leaves(member: Member, state: State, index: int) -> None:
+def _find_leaves(thread: TeamThread, state: State, index: int) -> None:
     node, order = state.nodes[index], state.rows.order
     leaves, sides = state.rows.leaves, state.sides[index]
     left = node.left
-    seat = state.data.seats[node.choice.feature]
-    bins, lane = state.data.bins[seat // WIDTH], seat % WIDTH
+    slot = state.data.slots[node.choice.feature]
+    bins, lane = state.data.bins[slot // WIDTH], slot % WIDTH
     for kind in range(IDLE + 1):
-        span = state.spans[member.place, index, kind]
+        span = state.spans[thread.number, index, kind]
         for _, row in ahead(order, span.start, span.stop):
             leaves[row] = left + sides[load(bins, WIDTH * row + lane, 1)[0]] if left else index

@@ -19,8 +19,8 @@ PRIOR_ROWS = 10  # among many levels, each one's mean is drawn to the node's as 
 
 
 @subroutine
-def order_levels(state: State, place: int, histogram: Array, tile: int) -> Lanes:
-    """Fill a member's `reordered` and `places`. Return what to take off each feature's gain."""
+def order_levels(state: State, thread: int, histogram: Array, tile: int) -> Lanes:
+    """Fill a thread's `reordered` and `places`. Return what to take off each feature's gain."""
     plan = state.plan[0]
     bin_count = state.data.tile_bins[tile]
     discounts = full(0.0, WIDTH)
@@ -28,9 +28,9 @@ def order_levels(state: State, place: int, histogram: Array, tile: int) -> Lanes
     for lane in range(WIDTH):
         feature = state.data.tile_features[tile, lane]
         levels = state.data.level_counts[feature] if feature != NO_FEATURE else 0
-        freedom = _order_lane(state, place, histogram, bin_count, lane, levels) - 1.0
+        freedom = _order_lane(state, thread, histogram, bin_count, lane, levels) - 1.0
         if levels >= BINS:
-            # These bins were chosen by the gradients too, and the node has its share of that luck.
+            # These bins were chosen by the gradients too, and the node has its share of that bias.
             freedom += levels * row_share
         if levels > MANY_LEVELS:
             discounts = where(pack((0, 1, 2, 3)) == lane, freedom * plan.noise, discounts)
@@ -39,12 +39,12 @@ def order_levels(state: State, place: int, histogram: Array, tile: int) -> Lanes
 
 @subroutine
 def _order_lane(
-    state: State, place: int, histogram: Array, bin_count: int, lane: int, levels: int
+    state: State, thread: int, histogram: Array, bin_count: int, lane: int, levels: int
 ) -> int:
     """Return how many bins hold rows."""
     plan = state.plan[0]
-    space = state.sort_spaces[place]
-    places = state.places[place, lane]
+    space = state.sort_spaces[thread]
+    places = state.places[thread, lane]
     total = sums_at(histogram, bin_count - 1, lane)
     count = 0
     hessian = hessian_in(plan, total[1]) + 1
@@ -59,7 +59,7 @@ def _order_lane(
     running = full(0, 2)
     # Missing values are ordered as any level is, so bin 0 stays empty.
     for cut in range(bin_count):
-        store(state.reordered[place], cut * BIN_LANES + 2 * lane, running)
+        store(state.reordered[thread], cut * BIN_LANES + 2 * lane, running)
         if cut < count:
             places[pairs[cut] & INDEX_MASK] = cut + 1
             running += own_sums(histogram, pairs[cut] & INDEX_MASK, lane)

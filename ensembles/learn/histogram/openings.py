@@ -57,7 +57,7 @@ class Screen:
         self.rows = training[order[places]]
         self.target, self.partners = target, partners
         self.is_categorical = data.level_counts[partners] > 0
-        tiles, lanes = np.divmod(data.seats[partners, None], WIDTH)
+        tiles, lanes = np.divmod(data.slots[partners, None], WIDTH)
         self.bins = np.ascontiguousarray(data.bins[tiles, self.rows, lanes])
         self.sorted_bins = np.sort(self.bins, kind="stable")
 

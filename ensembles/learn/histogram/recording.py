@@ -51,7 +51,7 @@ def _record(state: State, order: Record) -> None:
         summary.cover = hessian_in(plan, grown.packed) / plan.hessian_scale
         summary.rows = rows_in(plan, grown.packed)
         summary.impurity = 0.0
-        summary.luck = 1 - choice.merit / choice.gain if left and choice.gain else 0.0
+        summary.discount = 1 - choice.merit / choice.gain if left and choice.gain else 0.0
         if left:
             first, second = log.summaries[root + left], log.summaries[root + left + 1]
             below = first.cover * first.impurity + second.cover * second.impurity

@@ -28,23 +28,23 @@ def beats(plan: Record, node: int, merit: float, feature: int, best: Record) -> 
 
 @subroutine
 def search_tile(
-    state: State, place: int, histogram: Array, tile: int, node: int, slot: int
+    state: State, thread: int, histogram: Array, tile: int, node: int, entry: int
 ) -> None:
-    """Write the best split to `choices[slot, tile]`, and its bins' sides to `choice_sides`."""
+    """Write the best split to `choices[entry, tile]`, and its bins' sides to `choice_sides`."""
     plan = state.plan[0]
     features = state.data.tile_features[tile]
     bin_count = state.data.tile_bins[tile]
-    choice = state.choices[slot, tile]
+    choice = state.choices[entry, tile]
     total = sums_at(histogram, bin_count - 1, 0)
     is_categorical = state.data.level_counts[features[0]] > 0
     cuts, discounts = histogram, full(0.0, WIDTH)
     if is_categorical:
-        cuts, discounts = state.reordered[place], order_levels(state, place, histogram, tile)
+        cuts, discounts = state.reordered[thread], order_levels(state, thread, histogram, tile)
     keys = best_cuts(state, cuts, tile, node, total)
     choice.merit = NO_CUT
     best_lane = 0
     for lane in range(WIDTH):
-        if keys[lane] > 0 and features[lane] != NO_FEATURE and state.allowed[slot, features[lane]]:
+        if keys[lane] > 0 and features[lane] != NO_FEATURE and state.allowed[entry, features[lane]]:
             gain = gain_of(state, keys[lane], total)
             merit = gain - discounts[lane]
             if merit >= 0 and beats(plan, node, merit, features[lane], choice):
@@ -54,27 +54,27 @@ def search_tile(
     if choice.merit > NO_CUT:
         cut = CUT_MASK - (bits_of(keys[best_lane]) & CUT_MASK)
         _describe_cut(plan, choice, cuts, best_lane, cut, total)
-        sides = state.choice_sides[slot, tile]
+        sides = state.choice_sides[entry, tile]
         if is_categorical:
-            _categorical_sides(choice, state.places[place, best_lane], bin_count, sides)
+            _categorical_sides(choice, state.places[thread, best_lane], bin_count, sides)
         else:
             _numeric_sides(choice, cuts, best_lane, bin_count, sides)
 
 
 @subroutine
-def open_tile(state: State, place: int, histogram: Array, tile: int) -> None:
+def open_tile(state: State, thread: int, histogram: Array, tile: int) -> None:
     """Do as `search_tile` does for the root, with its opening as the only candidate."""
     plan = state.plan[0]
     choice, sides, cuts = (
         state.choices[0, tile],
         state.choice_sides[0, tile],
-        state.reordered[place],
+        state.reordered[thread],
     )
     choice.merit, choice.feature = NO_CUT, plan.opening_feature
-    seat = state.data.seats[choice.feature]
-    if seat // WIDTH != tile or not state.allowed[0, choice.feature]:
+    slot = state.data.slots[choice.feature]
+    if slot // WIDTH != tile or not state.allowed[0, choice.feature]:
         return
-    lane, bin_count = seat % WIDTH, state.data.tile_bins[tile]
+    lane, bin_count = slot % WIDTH, state.data.tile_bins[tile]
     store(sides, 0, load(state.sides[0], 0, BINS))
     left, total = full(0, 2), sums_at(histogram, bin_count - 1, lane)
     for level in range(bin_count):

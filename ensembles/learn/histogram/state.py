@@ -1,10 +1,12 @@
 """What a team shares while it grows boosted trees.
 
-Glossary:
+Terms:
+    tile     four features whose bins lie side by side. A feature's slot is its tile and its lane
+    order    a command that Python gives the team: to draw a bag, grow, add to the scores, or derive
     sums     a gradient and a packed word, as two int64. The word holds the row count above the
              hessian. Integers add to the same bits in any order, so the model does not depend on
              the team's size, and a parent less one child is exactly the other child.
-    shard    the rows that one member owns and keeps sorted by node
+    shard    the rows that one thread owns and keeps sorted by node
     job      a node whose histograms are to be filled, with any sibling found by subtraction
     idle     rows that follow the splits but add to no histogram: out of the bag, or for validation
     opening  a split that the root is given, unless its bin is 0. Its sides are in `sides[0]`
@@ -28,7 +30,7 @@ BAG, GROW, ADVANCE, DERIVE = 1, 2, 4, 8  # the steps of a command, in the order 
 
 BIN_LANES = 2 * WIDTH  # one bin of a tile: the sums of four features
 BATCH = 32  # nodes split between two meetings of the team
-SHARED_ROWS = 2048  # a node with this many for each member is filled by shard, then merged
+SHARED_ROWS = 2048  # a node with this many for each thread is filled by shard, then merged
 POOL_BYTES = 1 << 27
 NONE = -1
 
@@ -92,20 +94,20 @@ class State(NamedTuple):
     nodes: Array  # GROWING
     steps: Array  # by node, what it adds to the scores
     sides: Array  # uint8 [node, bin], 1 for right
-    spans: Array  # SPAN [member, node, active or idle]
-    spill: Array  # int32 [member, position in its node]
+    spans: Array  # SPAN [thread, node, active or idle]
+    spill: Array  # int32 [thread, position in its node]
     queue: Array
     jobs: Array
     choices: Array  # CHOICE [2 * job + is sibling, tile]
     choice_sides: Array  # uint8 [2 * job + is sibling, tile, bin]
     allowed: Array  # bool [2 * job + is sibling, feature]
     candidates: Array
-    histograms: Array  # [tile, histogram, bin, BIN_LANES]: the pool, then one for each member
+    histograms: Array  # [tile, histogram, bin, BIN_LANES]: the pool, then one for each thread
     free: Array  # the pool's unused histograms
-    parts: Array  # [member, shared job, tile, bin, BIN_LANES]
-    spares: Array  # [member, bin, BIN_LANES], zero between uses
-    reordered: Array  # [member, bin, BIN_LANES], a categorical histogram with its levels sorted
-    places: Array  # [member, lane, bin], where each level went
+    parts: Array  # [thread, shared job, tile, bin, BIN_LANES]
+    spares: Array  # [thread, bin, BIN_LANES], zero between uses
+    reordered: Array  # [thread, bin, BIN_LANES], a categorical histogram with its levels sorted
+    places: Array  # [thread, lane, bin], where each level went
     sort_spaces: Array
 
 
@@ -113,7 +115,7 @@ def new_state(data: Binned, rows: Rows, settings: Settings, team_size: int, tree
     """`trees` is the most that one list of orders will grow."""
     nodes = settings.limits.most_nodes(len(rows.targets)) + 2
     tiles = len(data.bins)
-    features = len(data.seats)
+    features = len(data.slots)
     bins = int(data.tile_bins.max())
     jobs = min(2 * BATCH, nodes)
     shard_rows = -(-len(rows.block_losses) // team_size) * BLOCK_ROWS
