@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ensembles.explain.sums import ARE_LINEAR, columns_of, sum_of_trees
+from ensembles.estimators.core.base import Estimator
+from ensembles.estimators.core.sums import ARE_LINEAR, sum_of_trees
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.tables import dense
@@ -29,7 +30,7 @@ class Explanation(NamedTuple):
     feature_names: list[str]
 
 
-def shap_values(model: Any, X: Any) -> Explanation:
+def shap_values(model: Estimator, X: Any) -> Explanation:
     """Split each prediction among the columns, by exact path-dependent TreeSHAP.
 
     The parts and the base value add up to `decision_function` for boosted classifiers, and to
@@ -40,8 +41,8 @@ def shap_values(model: Any, X: Any) -> Explanation:
         model: A fitted estimator whose raw prediction is a sum of this library's trees.
         X: The rows to explain.
     """
-    summed = sum_of_trees(model, "shap_values")
-    columns = columns_of(model)
+    state = sum_of_trees(model, "shap_values")
+    summed, columns = state.model, state.columns
     table = columns.encode(X, type(model).__name__)
     divisor = summed.divisor if summed.link in ARE_LINEAR else 1.0  # or it is part of the link
     values = summed.shapley.values(table, model.n_jobs)

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ensembles.estimators.core.state import State
+from ensembles.estimators.inputs.columns import Columns
+from ensembles.estimators.trees.tree import DecisionTree
+from ensembles.estimators.trees.tree_view import TreeView
+
 MOST_LEVELS_SHOWN = 12
 
 
 def export_text(
-    decision_tree: Any,
+    decision_tree: DecisionTree,
     *,
     feature_names: Sequence[str] | None = None,
     class_names: Sequence[str] | None = None,
@@ -30,14 +35,14 @@ def export_text(
         decimals: Digits after the point. `None` writes up to ten significant digits.
         show_weights: Whether a classifier's leaves show the weight of each class.
     """
-    if not hasattr(type(decision_tree), "tree_"):
+    if not isinstance(decision_tree, DecisionTree):
         raise TypeError(
             f"export_text takes one decision tree, not {type(decision_tree).__name__}. "
             "Pass one of its estimators_."
         )
     tree = decision_tree.tree_
-    names = _feature_names(decision_tree, feature_names)
-    classes = _class_names(decision_tree, class_names)
+    names = _feature_names(decision_tree.state_.columns, feature_names)
+    classes = _class_names(decision_tree.state_, class_names)
     form = ".10g" if decimals is None else f".{decimals}f"
     lines, pending = [], [(0, 0, "")]
     while pending:
@@ -56,21 +61,20 @@ def export_text(
     return "\n".join(lines) + "\n"
 
 
-def _feature_names(model: Any, given: Sequence[str] | None) -> Sequence[str]:
-    count = model.n_features_in_
+def _feature_names(columns: Columns, given: Sequence[str] | None) -> Sequence[str]:
+    count = columns.count
     if given is None:
-        return getattr(model, "feature_names_in_", [f"feature_{at}" for at in range(count)])
+        return columns.names or [f"feature_{at}" for at in range(count)]
     if len(given) != count:
         raise ValueError(f"feature_names must contain {count} elements, got {len(given)}.")
     return list(given)
 
 
-def _class_names(model: Any, given: Sequence[str] | None) -> list[Any] | None:
-    """Return the names of each output's classes, or None for a regressor."""
-    classes = getattr(model, "classes_", None)
+def _class_names(state: State, given: Sequence[str] | None) -> list[Any]:
+    """Return the names of each output's classes. A regressor has none."""
     if given is None:
-        return [classes] if isinstance(classes, np.ndarray) else classes
-    if not isinstance(classes, np.ndarray) or len(given) != len(classes):
+        return state.classes_by_output
+    if state.class_count != len(given):
         raise ValueError(
             f"class_names must have one name for each class of a single output, got {len(given)}."
         )
@@ -81,7 +85,7 @@ def _indent(depth: int, spacing: int) -> str:
     return ("|" + " " * spacing) * depth + "|" + "-" * spacing + " "
 
 
-def _rules(tree: Any, node: int, name: str, form: str) -> tuple[str, str]:
+def _rules(tree: TreeView, node: int, name: str, form: str) -> tuple[str, str]:
     """Return the conditions of the left and right sides."""
     missing_left, threshold = tree.missing_go_to_left[node], tree.threshold[node]
     if node in tree.levels:
@@ -101,12 +105,12 @@ def _rules(tree: Any, node: int, name: str, form: str) -> tuple[str, str]:
     return f"{name} <= {threshold:{form}}{left}", f"{name} >  {threshold:{form}}{right}"
 
 
-def _leaf(tree: Any, node: int, classes: Any, form: str, show_weights: bool) -> str:
+def _leaf(tree: TreeView, node: int, classes: list[Any], form: str, show_weights: bool) -> str:
     def listed(numbers: Any) -> str:
         return "[" + ", ".join(format(number, form) for number in numbers) + "]"
 
     values = tree.value[node]
-    if classes is None:
+    if not classes:
         return f"value: {listed(values[:, 0])}"
     chosen = (labels[shares.argmax()] for labels, shares in zip(classes, values, strict=True))
     weights = f"weights: {listed(values.ravel() * tree.weighted_n_node_samples[node])} "

@@ -6,17 +6,14 @@ import zipfile
 from collections.abc import Iterable
 from typing import IO, Any
 
+from ensembles.estimators.core.checks import require
+
 FORMAT, VERSION = "ensembles", 1
 HEADER, DOCUMENT, ARRAYS = "header.json", "model.json", "arrays.bin"
 
 # We write no compression, but a file may have been zipped again on its way here.
 METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 MOST_EXPANSION = 100
-
-
-def require(condition: Any, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
 
 
 def write_archive(file: IO[bytes], document: str, blocks: Iterable[Any]) -> None:

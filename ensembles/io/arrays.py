@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.io.archive import require
+from ensembles.estimators.core.checks import require
 from ensembles.machine.compiling import Array
 
 TYPE = re.compile(r"b1|[iu][1248]|f[248]|[US][1-9]\d*")

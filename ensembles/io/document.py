@@ -9,8 +9,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from ensembles.estimators.core.checks import require
 from ensembles.estimators.inputs.columns import Columns
-from ensembles.io.archive import require
 from ensembles.io.kinds import INTERVAL, OBJECTS, PARTS, RENAMED, Fields, Kind, Unsaved, model_kinds
 
 NAMED = ("parameters", "fitted")  # the fields that are JSON objects with no kind

@@ -1,5 +1,6 @@
-"""Estimators as a file's fields: our own by their schema, and others by their public attributes."""
+"""Estimators as a file's fields: our own by their state, and others by their public attributes."""
 
+import copy
 import inspect
 import re
 from functools import cache
@@ -7,13 +8,12 @@ from typing import Any
 
 import numpy as np
 from sklearn import linear_model, model_selection, svm
-from sklearn.preprocessing import LabelBinarizer
 
 import ensembles
-from ensembles.estimators.core.base import Estimator
-from ensembles.io.archive import require
-from ensembles.io.restoring import restore
-from ensembles.io.schema import fields_of
+from ensembles.estimators.core.base import Estimator, restored
+from ensembles.estimators.core.checks import require
+from ensembles.io.schema import state_fields, state_from
+from ensembles.machine.compiling import Array
 
 PUBLIC_FITTED = re.compile(r"[A-Za-z]\w*_")
 
@@ -54,30 +54,16 @@ def _parameters(instance: Any) -> dict[str, Any]:
 
 
 def own_fields(estimator: Estimator) -> dict[str, Any]:
-    state = vars(estimator)
-    fitted = {
-        name: field.written(state[field.attribute])
-        for name, field in fields_of(type(estimator)).items()
-        if field.attribute in state
-    }
+    fitted = state_fields(estimator.state_) if hasattr(estimator, "state_") else {}
     return {"parameters": _parameters(estimator), "fitted": fitted}
 
 
-def own_from(kind: type, fields: dict[str, Any]) -> Estimator:
+def own_from(kind: type[Estimator], fields: dict[str, Any]) -> Estimator:
     """A parameter that is newer than the file takes its default."""
     estimator = kind(**fields["parameters"])
-    fitted = fields["fitted"]
-    schema = fields_of(kind)
-    if not fitted:
+    if not fields["fitted"]:
         return estimator
-    require(fitted.keys() <= schema.keys(), f"its {kind.__name__} has fields of a newer release")
-    for name, field in schema.items():
-        if name in fitted or not field.is_optional:
-            is_sound = name in fitted and field.accepts(fitted[name])
-            require(is_sound, f"the field {name!r} of its {kind.__name__} is missing or wrong")
-            vars(estimator)[field.attribute] = fitted[name]
-    restore(estimator)
-    return estimator
+    return restored(estimator, state_from(kind.state_type, fields["fitted"], kind.__name__))
 
 
 def plain_fields(instance: Any) -> dict[str, Any]:
@@ -85,8 +71,10 @@ def plain_fields(instance: Any) -> dict[str, Any]:
     fields: dict[str, Any] = {"parameters": _parameters(instance), "fitted": fitted}
     if fitted and type(instance) in LINEAR and type(instance).__name__ in _BINARISING:
         fitted["classes_"] = instance.classes_  # a property in scikit-learn 1.7
-        # Nothing public tells several labels from as many classes.
-        fields["multilabel"] = instance._label_binarizer.y_type_.startswith("multilabel")
+        # Only a prediction's shape tells several labels from as many classes.
+        nameless = copy.copy(instance)
+        vars(nameless).pop("feature_names_in_", None)
+        fields["multilabel"] = nameless.predict(np.zeros((1, instance.n_features_in_))).ndim == 2
     return fields
 
 
@@ -104,13 +92,9 @@ def plain_from(kind: type, fields: dict[str, Any]) -> Any:
 def _restore_linear(model: Any, is_multilabel: bool) -> None:
     name = type(model).__name__
     scores, columns = np.atleast_2d(model.coef_).shape
-    # These predict through private state, which follows from the rest.
-    if name in _GENERALISED:
-        model._base_loss = model._get_loss()
-    if name in _BINARISING:
-        labels = vars(model)["classes_"]
-        like_y = np.eye(2, len(labels), dtype=int) if is_multilabel else labels
-        model._label_binarizer = LabelBinarizer(neg_label=-1).fit(like_y)
+    if name in _GENERALISED + _BINARISING:
+        twin = vars(_fitted_twin(model, is_multilabel))
+        vars(model).update({key: it for key, it in twin.items() if key.startswith("_")})
     classes = len(model.classes_) if hasattr(model, "classes_") else scores
     require(
         scores
@@ -119,3 +103,16 @@ def _restore_linear(model: Any, is_multilabel: bool) -> None:
         and np.shape(model.intercept_) in ((), (1,), (scores,)),
         f"the coefficients of its {name} have the wrong shape",
     )
+
+
+def _fitted_twin(model: Any, is_multilabel: bool) -> Any:
+    """Some predict through private state, which any fit with their link or labels gives."""
+    kind = type(model)
+    twin = kind(**{key: it for key, it in _parameters(model).items() if key in ("link", "power")})
+    y: Array = np.ones(2)
+    if kind.__name__ in _BINARISING:
+        labels = vars(model)["classes_"]
+        # A fit takes the square of their number, and only scikit-learn 1.7 asks it for them all.
+        y = np.repeat(labels if hasattr(kind, "classes_") else labels[:2], 2)
+        y = np.eye(2, len(labels), dtype=int) if is_multilabel else y
+    return twin.fit(np.arange(len(y))[:, None], y)

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ensembles.estimators.committees.combiner import NonNegativeCombiner
+from ensembles.estimators.core.checks import array, require
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.trees.bags import Bags
 from ensembles.io import estimators
-from ensembles.io.archive import require
 from ensembles.io.arrays import array_fields, array_from
-from ensembles.io.schema import array
 from ensembles.io.trees import model_fields, model_from
 from ensembles.model.predict import Model
 from ensembles.reading.dates import DateStyle

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.estimators.core.base import Classifier
-from ensembles.explain.sums import columns_of, sum_of_trees
+from ensembles.estimators.core.base import Estimator
+from ensembles.estimators.core.sums import sum_of_trees
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
@@ -45,7 +45,7 @@ class _Graph:
         return self.onnx.helper.make_tensor_value_info(name, kind, ["rows", *shape])
 
 
-def to_onnx(model: Any) -> Any:
+def to_onnx(model: Estimator) -> Any:
     """Return an `onnx.ModelProto` that predicts as the model does, in float64.
 
     Its one input, `X`, is float64 with the columns in training order and NaN for a missing value.
@@ -55,12 +55,12 @@ def to_onnx(model: Any) -> Any:
     Args:
         model: A fitted estimator that is a sum of this library's trees, over numeric columns.
     """
-    summed = sum_of_trees(model, "to_onnx")
-    columns = columns_of(model)
+    state = sum_of_trees(model, "to_onnx")
+    summed, columns, classes = state.model, state.columns, state.classes
     if columns.levels:
         names = [columns.label(place) for place in columns.levels]
         raise ValueError(f"to_onnx takes only numeric columns, and {names} are categorical.")
-    if isinstance(getattr(model, "classes_", None), list):
+    if isinstance(classes, list):
         raise ValueError("to_onnx takes only classifiers of one output.")
     try:
         import onnx
@@ -68,13 +68,11 @@ def to_onnx(model: Any) -> Any:
         raise ImportError("to_onnx needs the onnx package, from the `onnx` extra.") from None
     graph = _Graph(onnx)
     width = links.output_width(summed.link, len(summed.baseline))
-    name = "probabilities" if isinstance(model, Classifier) else "prediction"
+    name = "prediction" if classes is None else "probabilities"
     graph.add("Identity", _predictions(graph, summed), name=name)
     outputs = [graph.port(name, float, width)]
-    if isinstance(model, Classifier):
-        classes = (
-            model.classes_.astype(object) if model.classes_.dtype.kind == "U" else model.classes_
-        )
+    if classes is not None:
+        classes = classes.astype(object) if classes.dtype.kind == "U" else classes
         graph.add("Gather", classes, graph.add("ArgMax", name, axis=1, keepdims=0), name="label")
         outputs.insert(0, graph.port("label", classes.dtype))
     inputs = [graph.port("X", float, columns.count)]

@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sklearn.utils.validation import check_is_fitted
+
 from ensembles.estimators.core.base import Estimator
-from ensembles.io.archive import read_archive, require, write_archive
+from ensembles.estimators.core.checks import require
+from ensembles.io.archive import read_archive, write_archive
 from ensembles.io.document import read_document, write_document
 from ensembles.io.replacing import replacing
 
@@ -36,7 +39,7 @@ def save(model: Any, path: str | os.PathLike, *, classes: Sequence[type] = ()) -
         ValueError: Naming whatever part of the model cannot be saved.
     """
     if isinstance(model, Estimator):
-        model._require_fit()
+        check_is_fitted(model)
     document, blocks = write_document(model, classes)
     target = Path(path)
     require(

@@ -1,160 +1,62 @@
-"""What a file holds of each fitted estimator. A class has the fields of all its ancestors.
+"""A fitted state as a file's fields, each of which must be what the state's annotation says."""
 
-The names on the left are a promise to every file that exists: add to them, and never change one.
-The attributes on the right are free to change. A field that older files lack must be optional.
-"""
+from contextlib import suppress
+from dataclasses import Field, fields
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
-from collections.abc import Callable
-from itertools import groupby
-from typing import Any, NamedTuple
-
-import numpy as np
-from sklearn.base import BaseEstimator, clone
-
-from ensembles.estimators.boosting.autoboost import AutoBoost
-from ensembles.estimators.boosting.gradient_boosting import GradientBoosting
-from ensembles.estimators.committees.committee import Committee
-from ensembles.estimators.committees.stacking import METHODS, Stacking
-from ensembles.estimators.core.base import Classifier, Estimator
-from ensembles.estimators.inputs.columns import Columns
-from ensembles.estimators.reweighting.brownboost import BrownBoostClassifier
-from ensembles.estimators.reweighting.reweighting import Reweighting
-from ensembles.estimators.trees.averaging import Averaging
-from ensembles.estimators.trees.bagging import Bagging
-from ensembles.estimators.trees.bags import Bags
-from ensembles.estimators.trees.quantiles import QuantileRegressor
-from ensembles.estimators.trees.shaping import TreeModel
-from ensembles.estimators.trees.tree import DecisionTree
-from ensembles.model.predict import Model
-
-Test = Callable[[Any], bool]
+from ensembles.estimators.core.checks import require
+from ensembles.estimators.core.state import State
 
 
-class Field(NamedTuple):
-    attribute: str
-    accepts: Test
-    is_optional: bool = False
-    written: Callable[[Any], Any] = lambda value: value  # `restoring` undoes this
+def fields_of(kind: type[State]) -> dict[str, Field[Any]]:
+    """Return a state's fields, by their names in a file."""
+    return {field.metadata.get("saved as", field.name): field for field in fields(kind)}
 
 
-def a(*types: type) -> Test:
-    return lambda value: isinstance(value, types)
+def _is_absent(field: Field[Any], value: Any) -> bool:
+    """An optional field is left out at its default: `None`, or `...` where that has a meaning."""
+    return value is field.default and value in (None, ...)
 
 
-def array(kinds: str, *ranks: int) -> Test:
-    return lambda value: a(np.ndarray)(value) and value.dtype.kind in kinds and value.ndim in ranks
+def state_fields(state: State) -> dict[str, Any]:
+    return {
+        name: value
+        for name, field in fields_of(type(state)).items()
+        if not _is_absent(field, value := getattr(state, field.name))
+    }
 
 
-def list_of(test: Test) -> Test:
-    return lambda value: isinstance(value, list) and all(map(test, value))
+def state_from(kind: type[State], saved: dict[str, Any], owner: str) -> State:
+    """Return a state whose fields have the right types. They have yet to be checked together."""
+    schema, values = fields_of(kind), {}
+    require(saved.keys() <= schema.keys(), f"its {owner} has fields of a newer release")
+    for name, field in schema.items():
+        if name in saved or not _is_absent(field, field.default):
+            fault = f"the field {name!r} of its {owner} is missing or wrong"
+            require(name in saved and not _is_absent(field, saved[name]), fault)
+            try:
+                values[field.name] = _typed(saved[name], field.type)
+            except TypeError:
+                raise ValueError(fault) from None
+    return kind(**values)
 
 
-def or_none(test: Test) -> Test:
-    return lambda value: value is None or test(value)
-
-
-def is_labels(value: Any) -> bool:
-    return array("biufUSO", 1)(value) and len(value) > 0
-
-
-def is_classes(value: Any) -> bool:
-    return is_labels(value) or (list_of(is_labels)(value) and len(value) > 1)
-
-
-def is_fitted(value: Any) -> bool:
-    return a(BaseEstimator)(value) and any(name.endswith("_") for name in vars(value))
-
-
-def is_run(value: Any) -> bool:
-    count, tree, rate = value
-    return a(int)(count) and count > 0 and a(DecisionTree)(tree) and a(int, float)(rate)
-
-
-def is_spread(value: Any) -> bool:
-    distances, *ladder = value
-    return a(Model)(distances) and len(ladder) == 2 and list_of(array("f", 1))(ladder)
-
-
-def is_support(value: Any) -> bool:
-    *numbers, chances = value
-    return len(numbers) == 2 and list_of(array("f", 1))(numbers) and or_none(a(Model))(chances)
-
-
-def runs(styles: list[tuple[DecisionTree, float]]) -> list[list[Any]]:
-    return [[len([*rounds]), *style] for style, rounds in groupby(styles)]
-
-
-FIELDS: dict[type, dict[str, Field]] = {
-    Estimator: {
-        "columns": Field("_columns", a(Columns)),
-        "outputs": Field("n_outputs_", a(int), is_optional=True),
-    },
-    Classifier: {"classes": Field("classes_", is_classes)},
-    TreeModel: {"model": Field("_model", a(Model))},
-    DecisionTree: {"max_features": Field("max_features_", a(int))},
-    Averaging: {
-        "bags": Field("_bags", a(Bags)),
-        "seeds": Field("_member_seeds", list_of(a(int))),
-        "targets_checksum": Field("_targets_checksum", a(int), is_optional=True),
-        "oob_score": Field("oob_score_", a(int, float, np.ndarray), is_optional=True),
-        "oob_probabilities": Field("oob_decision_function_", array("f", 2, 3), is_optional=True),
-        "oob_predictions": Field("oob_prediction_", array("f", 1, 2), is_optional=True),
-    },
-    Bagging: {
-        "template": Field("estimator_", a(BaseEstimator)),
-        "model": Field("_model", or_none(a(Model))),
-        "tree": Field("_tree", a(DecisionTree), is_optional=True, written=clone),
-        "members": Field("_others", list_of(is_fitted)),
-        "member_columns": Field("_features", list_of(or_none(array("i", 1)))),
-        "member_classes": Field("_taught", or_none(is_classes), is_optional=True),
-    },
-    QuantileRegressor: {
-        "spread": Field("_spread", is_spread, is_optional=True, written=list),
-        "support": Field("_support", is_support, is_optional=True, written=list),
-    },
-    AutoBoost: {
-        "model": Field("_model", a(Model)),
-        "validation_score": Field("validation_score_", a(float)),
-        "says": Field("member_weights_", array("f", 1)),
-        "member_rounds": Field("member_rounds_", array("i", 1)),
-        "importances": Field("feature_importances_", array("f", 1)),
-    },
-    GradientBoosting: {
-        "initial": Field("_init", or_none(is_fitted)),
-        "max_features": Field("max_features_", a(int)),
-        "split_seed": Field("_split_seed", a(int)),
-        "rounds": Field("_styles", list_of(is_run), written=runs),
-        "first_losses": Field("_first_losses", array("f", 1)),
-        "losses": Field("_losses", array("f", 2), written=np.array),
-        "train_scores": Field("train_score_", array("f", 1)),
-        "validation_scores": Field("validation_score_", array("f", 1), is_optional=True),
-        "oob_scores": Field("oob_scores_", array("f", 1), is_optional=True),
-        "oob_score": Field("oob_score_", a(float), is_optional=True),
-        "oob_improvements": Field("oob_improvement_", array("f", 1), is_optional=True),
-    },
-    Reweighting: {
-        "template": Field("estimator_", a(BaseEstimator)),
-        "members": Field("estimators_", list_of(is_fitted)),
-        "says": Field("estimator_weights_", array("f", 1)),
-        "errors": Field("estimator_errors_", array("f", 1)),
-    },
-    BrownBoostClassifier: {"time_left": Field("time_left_", a(float))},
-    Committee: {
-        "members": Field("estimators_", list_of(is_fitted)),
-        "names": Field("_names", list_of(a(str))),
-        "member_classes": Field("_classes_by_member", list_of(or_none(is_classes))),
-        "shared_columns": Field("_shared_columns", or_none(a(Columns))),
-        "shares": Field("_shares", list_of(a(bool))),
-    },
-    Stacking: {
-        "methods": Field("stack_method_", list_of(METHODS.__contains__)),
-        "widths": Field("_widths", list_of(a(int))),
-        "final": Field("final_estimator_", is_fitted),
-        "final_classes": Field("_final_classes", or_none(is_classes)),
-    },
-}
-
-
-def fields_of(kind: type) -> dict[str, Field]:
-    tables = (FIELDS.get(ancestor, {}) for ancestor in reversed(kind.__mro__))
-    return {name: field for table in tables for name, field in table.items()}
+def _typed(value: Any, annotation: Any) -> Any:
+    """Return a value as the annotation has it, or raise TypeError. A named tuple was a list."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        for option in arguments:
+            with suppress(TypeError):
+                return _typed(value, option)
+    elif origin is Annotated:  # with a test, which stands in for the type
+        if arguments[1](value):
+            return value
+    elif origin is list:
+        return [_typed(item, arguments[0]) for item in _typed(value, list)]
+    elif issubclass(annotation, tuple):
+        if len(_typed(value, list)) == len(annotation.__annotations__):
+            return annotation(*map(_typed, value, annotation.__annotations__.values()))
+    elif isinstance(value, annotation):
+        return value
+    raise TypeError

@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.estimators.inputs.columns import Columns
-from ensembles.io.archive import require
+from ensembles.estimators.core.checks import LEVEL_MASK, require
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
-from ensembles.model.routing import LEVEL_BITS
-from ensembles.model.trees import CATEGORICAL, FLAG_BITS, NODE, SUMMARY, Trees
+from ensembles.model.trees import CATEGORICAL, NODE, SUMMARY, Trees
 
 LINKS = {
     "identity": links.IDENTITY,
@@ -26,7 +24,6 @@ LINKS = {
 }
 # A file keeps the names that it was first given.
 SUMMARIES = {"cover": "cover", "impurity": "impurity", "rows": "rows", "luck": "discount"}
-LEVEL_MASK = (1 << 32) - 1
 
 
 def model_fields(model: Model) -> dict[str, Any]:
@@ -118,37 +115,3 @@ def _level_sets(sizes: Array, entries: Array) -> tuple[Array, Array]:
     rises[firsts] = entries[firsts] > 0
     require(rises.all() and (entries & LEVEL_MASK).all(), "a level set is out of order")
     return np.insert(entries, firsts, sizes), firsts + np.arange(len(sizes))
-
-
-def check_model(model: Model, columns: Columns) -> None:
-    """Check that sound trees read only these columns, and write only the model's own scores."""
-    trees, scores = model.trees, len(model.baseline)
-    width = trees.values.shape[1]
-    require(
-        width and trees.outputs.min() >= 0 and trees.outputs.max() <= scores - width,
-        "a tree adds to a score that the model does not have",
-    )
-    takes_several = model.link in (links.IDENTITY, links.SOFTMAX)
-    require(scores == 1 or takes_several, "the link does not suit the number of scores")
-    last = trees.nodes["rule"].max() >> FLAG_BITS
-    require(last < columns.count, "a tree splits a column that the model does not have")
-    if columns.levels or len(trees.level_sets):
-        _check_levels(trees, columns)
-
-
-def _check_levels(trees: Trees, columns: Columns) -> None:
-    rules = trees.nodes["rule"]
-    has_levels = rules & CATEGORICAL > 0
-    require(
-        np.array_equal(
-            has_levels, columns.is_categorical[rules >> FLAG_BITS] & (trees.nodes["jump"] > 0)
-        ),
-        "a split and its column disagree on whether it is categorical",
-    )
-    splits = np.flatnonzero(has_levels)
-    counts = np.zeros(columns.count, np.int64)
-    counts[list(columns.levels)] = [*map(len, columns.levels.values())]
-    starts = trees.nodes["threshold"][splits].astype(np.intp)
-    last = trees.level_sets[starts + trees.level_sets[starts]]
-    needed = (last >> 32 << LEVEL_BITS) + np.frexp(last & LEVEL_MASK)[1]
-    require((needed <= counts[rules[splits] >> FLAG_BITS]).all(), "a split has an unknown level")

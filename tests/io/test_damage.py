@@ -15,10 +15,11 @@ from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import ensembles
+from ensembles.estimators.core.checks import check_model
 from ensembles.io import saving
 from ensembles.io.archive import read_archive, write_archive
 from ensembles.io.document import write_document
-from ensembles.io.trees import check_model, model_fields, model_from
+from ensembles.io.trees import model_fields, model_from
 from tests.samples import each, messy_frame, named, numbers, outputs, small, target_for
 
 FRAME, SIGNAL = messy_frame(60)
@@ -160,17 +161,17 @@ def swap_a_numeric_and_a_categorical_column(fields):
 )
 def test_each_fault_of_the_trees_is_found(change, message):
     booster = fitted(ensembles.GradientBoostingClassifier)
-    fields = model_fields(booster._model)
+    fields = model_fields(booster.state_.model)
     change(fields)
     with pytest.raises(ValueError, match=message):
-        check_model(model_from(fields), booster._columns)
+        check_model(model_from(fields), booster.state_.columns)
 
 
 def test_an_initial_estimator_must_fit_the_scores(path):
     X, y = numbers()
     booster = small(ensembles.GradientBoostingRegressor, init=Ridge()).fit(X, y)
     for initial in (Ridge().fit(X, X), LogisticRegression().fit(X, y > 0)):
-        booster._init = initial
+        booster.state_.initial = initial
         with pytest.raises(ValueError, match="initial estimator"):
             ensembles.load(sealed(path, *write_document(booster, ())))
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 import ensembles
 from ensembles.io.archive import VERSION
 from ensembles.io.kinds import PARTS
-from ensembles.io.schema import FIELDS
+from ensembles.io.schema import fields_of
 from tests.io.record import SAVED, models
-from tests.samples import outputs
+from tests.samples import CLASSES, outputs
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.model")), ids=lambda path: path.stem)
@@ -28,5 +28,5 @@ def test_every_kind_has_a_file():
 def test_the_manual_names_every_kind_and_field():
     page = (Path(__file__).parents[2] / "docs/library/format.md").read_text("utf-8")
     kinds = [kind.name.removeprefix("sklearn.") for kind in PARTS]
-    fields = [name for table in FIELDS.values() for name in table]
+    fields = [name for kind in CLASSES for name in fields_of(kind.state_type)]
     assert [name for name in kinds + fields if f"`{name}`" not in page] == []

@@ -38,7 +38,7 @@ def test_a_loaded_model_behaves_as_the_original(kind, reloaded):
     X, signal = messy_frame()
     model = fitted(small(kind), X, signal)
     loaded = reloaded(model)
-    assert vars(loaded).keys() == vars(model).keys(), "ensembles/io/schema.py lacks a field"
+    assert vars(loaded).keys() == vars(model).keys(), "all that a fit learns belongs in `state_`"
     assert repr(loaded.get_params()) == repr(model.get_params())
     for rows in (X[:1], X[X.columns[::-1]], pd.concat([X] * 11)):
         assert_array_equal(outputs(loaded, rows), outputs(model, rows))
@@ -150,7 +150,7 @@ def test_levels_and_labels_of_any_usual_type(reloaded):
         ("a", 3): [bytes([day]) for day in days],
     }
     model = ensembles.DecisionTreeRegressor().fit(pd.DataFrame(columns), SIGNAL)
-    assert reloaded(model)._columns == model._columns
+    assert reloaded(model).state_.columns == model.state_.columns
 
 
 def squared(y, scores):

@@ -67,7 +67,7 @@ def test_long_batches_through_small_trees_get_the_bits_of_short_ones(model, tabl
     X = queries(table, model)
     walked = model.predict_proba(X)
     assert_array_equal(model.predict_proba(np.tile(X, (15, 1))), np.tile(walked, (15, 1)))
-    assert model._model._slicing is not None
+    assert model.state_.model._slicing is not None
 
 
 @pytest.mark.parametrize("leaves", [2, 256, 257, 1024])
@@ -81,7 +81,7 @@ def test_sets_of_rows_serve_large_trees_skewed_columns_and_any_array(leaves, ord
     forest.fit(X, generator.normal(size=(len(X), 2)))
     walked = np.vstack([forest.predict(rows) for rows in np.array_split(X, 50)])
     assert_array_equal(forest.predict(X), walked)
-    assert forest._model._slicing.most_leaves == leaves
+    assert forest.state_.model._slicing.most_leaves == leaves
 
 
 def test_what_prediction_derives_is_not_pickled():
@@ -99,4 +99,4 @@ def test_a_column_with_more_thresholds_than_two_bytes_count_is_walked(trees, is_
     forest = ExtraTreesClassifier(trees, random_state=0).fit(X[:600], alternating)
     walked = np.vstack([forest.predict_proba(rows) for rows in np.split(X, 54)])
     assert_array_equal(forest.predict_proba(X), walked)
-    assert (forest._model._slicing is not None) == is_sliced
+    assert (forest.state_.model._slicing is not None) == is_sliced

@@ -68,6 +68,6 @@ def test_an_arrow_dictionary_is_a_category():
 
 def test_a_model_of_the_first_release_still_minds_case(tmp_path):
     ensembles.save(ensembles.load(SAVED / "DecisionTreeRegressor.v1.model"), tmp_path / "again")
-    for levels in ensembles.load(tmp_path / "again")._columns.levels.values():
+    for levels in ensembles.load(tmp_path / "again").state_.columns.levels.values():
         words = [level.swapcase() for level in levels if isinstance(level, str)]
         assert np.isnan(levels.read(words)[0]).all()

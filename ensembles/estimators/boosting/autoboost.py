@@ -10,16 +10,21 @@ import numpy as np
 
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
 from ensembles.estimators.boosting.splitting import splitter_for
+from ensembles.estimators.boosting.states import AutoBoostState
 from ensembles.estimators.core.base import (
     Classifier,
     Estimator,
     Sample,
     Seed,
     all_or_nothing,
-    flattened,
 )
 from ensembles.estimators.core.constraints import directions_of, interactions_of
 from ensembles.estimators.core.parameters import Rule
+from ensembles.estimators.core.state import (
+    Learned,
+    State,
+    flattened,
+)
 from ensembles.estimators.trees.quantiles import QuantileRegressor
 from ensembles.estimators.trees.shaping import importances
 from ensembles.learn.auto.cross_boosting import Boosted, Task, cross_boost, forecast
@@ -74,6 +79,12 @@ class AutoBoost(Estimator):
     n_jobs: int | None = None
     verbose: int = 0
 
+    state_type: ClassVar[type[State]] = AutoBoostState
+    validation_score_ = Learned("validation_score")
+    member_weights_ = Learned("member_weights")
+    member_rounds_ = Learned("member_rounds")
+    feature_importances_ = Learned("importances")
+
     @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, times: Any = None
@@ -81,7 +92,6 @@ class AutoBoost(Estimator):
         """Fit. Inner splits keep each of `groups` whole, and with `times` each spell of time."""
         start, seconds = time.perf_counter(), self.time_limit or math.inf
         share = BOOSTING_SHARE * (1 - SPREAD_SHARE * getattr(self, "quantiles", False))
-        self._forget("_support")
         sample = self._sample(X, y, sample_weight, self.categorical_features)
         task, (fold_seed, seed) = self._task(sample), self._seeds(2).tolist()
         is_free = not (task.monotone.any() or len(task.interactions))
@@ -106,12 +116,19 @@ class AutoBoost(Estimator):
 
     def _task(self, sample: Sample) -> Task:
         targets, weights = sample.targets[:, 0], sample.weights / sample.weights.mean()
-        is_categorical, none = self._columns.is_categorical, np.zeros(len(targets), bool)
+        is_categorical, none = sample.state.columns.is_categorical, np.zeros(len(targets), bool)
         examples = Examples(sample.table, is_categorical, targets, weights, none)
         loss = checked_loss(self, examples)
-        interactions = interactions_of(self.interaction_cst, self._columns)
+        interactions = interactions_of(self.interaction_cst, sample.state.columns)
         baseline, weights[:] = loss.standardised(targets, weights)
-        return Task(examples, loss, baseline, directions_of(self), interactions, self.n_jobs)
+        return Task(
+            examples,
+            loss,
+            baseline,
+            directions_of(self.monotonic_cst, sample.state),
+            interactions,
+            self.n_jobs,
+        )
 
     def _boost(
         self,
@@ -150,8 +167,8 @@ class AutoBoost(Estimator):
 
     def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> None:
         each = np.array([member.held_out for member in members])
-        weights = self.member_weights_ = judge.member_weights(task.baseline, each)
-        self.member_rounds_ = np.array([member.rounds for member in members])
+        weights = judge.member_weights(task.baseline, each)
+        rounds = np.array([member.rounds for member in members])
         parts, shares = [], np.zeros(self.n_features_in_)
         for weight, member in zip(weights, members, strict=True):
             member.trees.values[:] *= weight
@@ -159,12 +176,17 @@ class AutoBoost(Estimator):
             parts += [member.trees] * bool(weight)
         parts = parts or [members[0].trees]
         members.clear()
-        self.feature_importances_ = shares / (shares.sum() or 1)
-        self._model = Model(join(parts, self.n_jobs), task.baseline, 1.0, task.loss.link)
+        self.state_: AutoBoostState = AutoBoostState(
+            **self.state_.shared,
+            model=Model(join(parts, self.n_jobs), task.baseline, 1.0, task.loss.link),
+            validation_score=math.nan,  # until `_validate`
+            member_weights=weights,
+            member_rounds=rounds,
+            importances=shares / (shares.sum() or 1),
+        )
 
     def _outputs(self, X: Any, link: int | None = None) -> Array:
-        table = self._table(X)
-        return self._model.predict(table, self.n_jobs, None, link)
+        return self.state_.model.predict(self._table(X), self.n_jobs, None, link)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -6,21 +6,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ensembles.estimators.boosting.initial import (
-    check_first_scores,
-    constant_init,
-    fitted_init,
-    init_scores,
-)
+from ensembles.estimators.boosting.initial import Start, fitted_init
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
 from ensembles.estimators.boosting.splitting import splitter_for
+from ensembles.estimators.boosting.states import BoostingState, Run
 from ensembles.estimators.core.base import (
     Classifier,
     Ensemble,
+    NotASumError,
     Regressor,
     Sample,
     all_or_nothing,
-    flattened,
 )
 from ensembles.estimators.core.constraints import interactions_of
 from ensembles.estimators.core.parameters import (
@@ -31,8 +27,14 @@ from ensembles.estimators.core.parameters import (
     has_methods,
     one_of,
 )
+from ensembles.estimators.core.state import (
+    Learned,
+    ModelState,
+    State,
+    flattened,
+)
 from ensembles.estimators.trees.shaping import TreeModel, importances
-from ensembles.estimators.trees.tree import DecisionTree, DecisionTreeRegressor, tree_like
+from ensembles.estimators.trees.tree import DecisionTreeRegressor, tree_like
 from ensembles.learn.boosting.driver import History, boost
 from ensembles.learn.boosting.grower import MOST_ROUNDS, Examples, Recipe
 from ensembles.learn.boosting.histogram_grower import HistogramGrower, bins_for, histogram_grower
@@ -99,6 +101,16 @@ class GradientBoosting(TreeModel, Ensemble):
     warm_start: bool = False
     verbose: int = 0
 
+    state_type: ClassVar[type[State]] = BoostingState
+    max_features_ = Learned("max_features")
+    n_estimators_ = Learned("round_count")
+    n_trees_per_iteration_ = Learned("trees_per_round")
+    train_score_ = Learned("train_scores")
+    validation_score_ = Learned("validation_scores")
+    oob_scores_ = Learned("oob_scores")
+    oob_score_ = Learned("oob_score")
+    oob_improvement_ = Learned("oob_improvements")
+
     _rules: ClassVar[dict[str, Rule]] = {"learning_rate": (NOT_NEGATIVE,)}
     # Under metadata routing, groups that are meant for an outer splitter must not be an error.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False, "times": False}
@@ -127,75 +139,76 @@ class GradientBoosting(TreeModel, Ensemble):
             raise ValueError(
                 "X_val and y_val must be given together, and sample_weight_val only with them."
             )
-        is_warm = self.__sklearn_is_fitted__()
-        check_warm_size(self.n_estimators, self.n_estimators_ if is_warm else 0)
+        self.state_: BoostingState
+        old = self.state_ if self.__sklearn_is_fitted__() else None
+        done = old.round_count if old else 0
+        check_warm_size(self.n_estimators, done)
         regrows = bool(self.n_iter_no_change) and not (groups is None and times is None)
-        if regrows and (is_warm or X_val is not None):
+        if regrows and (old or X_val is not None):
             raise ValueError(
                 "groups and times choose the rows that early stopping holds out, so they cannot "
                 "go with X_val, or with a warm start, whose trees have learned those rows."
             )
         [split_seed], seeds = np.split(self._seeds(self.n_estimators + 1), [1])
-        # A warm start must not train on the rows that it held out before.
-        self._split_seed: int = self._split_seed if is_warm else int(split_seed)
+        split_seed = old.split_seed if old else int(split_seed)
         samples = [self._sample(X, y, sample_weight, self.categorical_features)]
         if X_val is not None:
             samples.append(self._sample(X_val, y_val, sample_weight_val, None, "_val"))
 
         def run(examples: Examples, seeds: Array, monitor: Any) -> None:
             recipe = self._recipe(examples)
-            if not is_warm:
-                self._begin(recipe.loss, examples, X, y, np.flatnonzero(samples[0].is_kept))
-            scores = self._first_scores(samples, [X, X_val])
-            if is_warm:
+            rows = np.flatnonzero(samples[0].is_kept)
+            start = old.start if old else self._start(recipe.loss, examples, X, y, rows)
+            scores = self._first_scores(start, samples, [X, X_val])
+            if old:
                 scores = self._resumed(recipe.loss, examples, scores)
             data = bins_for(examples, int(self.max_bins), self.n_jobs)
             with histogram_grower(examples, data, scores, recipe, self.n_jobs) as grower:
-                self._boost(grower, seeds[len(self._losses) :], monitor)
+                self._boost(grower, start, split_seed, old, seeds[done:], monitor)
 
         examples = self._examples(samples)
         if self.n_iter_no_change and X_val is None:
-            run(self._held_out(examples, samples[0], groups, times), seeds, monitor)
+            run(self._held_out(examples, samples[0], groups, times, split_seed), seeds, monitor)
         else:
             run(examples, seeds, monitor)
         if regrows:
-            trial = np.array(self._losses)[:, VALIDATION]
+            trial = self.state_.losses[:, VALIDATION]
             run(examples, seeds[: len(trial)], None)
-            for losses, loss in zip(self._losses, trial, strict=True):
-                losses[VALIDATION] = loss
-            self.validation_score_ = trial
+            self.state_.validation_scores = self.state_.losses[:, VALIDATION] = trial
         return self
 
-    def _first_scores(self, samples: list[Sample], inputs: list[Any]) -> Array:
-        if self._init is None:
-            return self._baseline[None]
+    def _first_scores(self, start: Start, samples: list[Sample], inputs: list[Any]) -> Array:
+        if start.initial is None:
+            return start.baseline[None]
         pairs = zip(inputs, samples, strict=False)
         scores = np.concatenate(
-            [init_scores(self, X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
+            [start.scores(self, X, len(sample.is_kept))[sample.is_kept] for X, sample in pairs]
         )
-        check_first_scores(self, scores)
+        start.check_scores(scores, self.loss)
         return scores
 
     def _resumed(self, loss: Loss, examples: Examples, first_scores: Array) -> Array:
         """Add the trees of earlier fits to the first scores."""
-        if loss.link != self._model.link:
+        if loss.link != self.state_.model.link:
             raise ValueError(
                 f"A warm start cannot change to loss={self.loss!r}, "
                 "whose scores are on another scale."
             )
-        return self._model.predict(examples.table, self.n_jobs, first_scores, links.IDENTITY)
+        return self.state_.model.predict(examples.table, self.n_jobs, first_scores, links.IDENTITY)
 
     def _examples(self, samples: list[Sample]) -> Examples:
         targets = _joined([sample.targets[:, 0] for sample in samples])
         is_validation = np.arange(len(targets)) >= len(samples[0].targets)
         table = stacked([sample.table for sample in samples])
         weights = _joined([sample.weights for sample in samples])
-        return Examples(table, self._columns.is_categorical, targets, weights, is_validation)
+        return Examples(table, self.state_.columns.is_categorical, targets, weights, is_validation)
 
-    def _held_out(self, examples: Examples, sample: Sample, groups: Any, times: Any) -> Examples:
+    def _held_out(
+        self, examples: Examples, sample: Sample, groups: Any, times: Any, seed: int
+    ) -> Examples:
         copies = common_exact_copies(examples.table, examples.targets)
         splitter = splitter_for(self, sample, copies, groups, times)
-        is_held, judges = splitter.holdout(self.validation_fraction, self._split_seed)
+        is_held, judges = splitter.holdout(self.validation_fraction, seed)
         weights = examples.weights * ~is_held
         weights[judges] = examples.weights[judges]
         return examples._replace(weights=weights, is_validation=is_held)
@@ -203,7 +216,7 @@ class GradientBoosting(TreeModel, Ensemble):
     def _recipe(self, examples: Examples) -> Recipe:
         is_training = ~examples.is_validation
         loss = checked_loss(self, examples)
-        limits = self._limits(int(is_training.sum()), self.n_features_in_)
+        limits = self._limits(self.state_, int(is_training.sum()), self.n_features_in_)
         weights = examples.weights[is_training]
         if limits.min_weight_fraction and weights.min() == weights.max():
             # Histograms hold hessians and not weights, but rows of equal weight can be counted.
@@ -211,94 +224,96 @@ class GradientBoosting(TreeModel, Ensemble):
             limits = limits._replace(
                 min_rows_leaf=max(limits.min_rows_leaf, rows), min_weight_fraction=0.0
             )
-        self.max_features_ = limits.features_per_split
-        self.n_trees_per_iteration_ = loss.outputs
         rate = float(self.learning_rate)
         penalty = float(self.l2_regularization)
-        interactions = interactions_of(self.interaction_cst, self._columns)
+        interactions = interactions_of(self.interaction_cst, self.state_.columns)
         return Recipe(loss, limits, interactions, rate, penalty, float(self.subsample))
 
-    def _begin(self, loss: Loss, examples: Examples, X: Any, y: Any, input_rows: Array) -> None:
-        """Choose where scores start."""
+    def _start(self, loss: Loss, examples: Examples, X: Any, y: Any, input_rows: Array) -> Start:
         training = np.flatnonzero(~examples.is_validation)
         weights = examples.weights[training]
-        self._init: Any = None
-        self._baseline = np.zeros(loss.outputs)
-        self._losses: list[Array] = []
-        self._styles: list[tuple[DecisionTree, float]] = []  # by round: its limits, and its rate
-        # A user's function stays out of the fitted model, which needs only the link.
-        self._link = loss.link
         if self.init is None:
-            self._baseline = loss.best_constant(examples.targets[training], weights)
-        elif not isinstance(self.init, str):
-            self._init = fitted_init(self, X, y, input_rows[training], weights)
+            return Start(None, loss.best_constant(examples.targets[training], weights), loss.link)
+        rows, is_zero = input_rows[training], isinstance(self.init, str)
+        initial = None if is_zero else fitted_init(self, self.init, X, y, rows, weights)
+        return Start(initial, np.zeros(loss.outputs), loss.link)
 
     def _boost(
-        self, grower: HistogramGrower, seeds: Array, monitor: Callable[..., bool] | None
+        self,
+        grower: HistogramGrower,
+        start: Start,
+        split_seed: int,
+        old: BoostingState | None,
+        seeds: Array,
+        monitor: Callable[..., bool] | None,
     ) -> None:
-        old_losses, old_styles = self._losses, self._styles
-        old_trees = [self._trees] if old_losses else []
-        style = tree_like(self, DecisionTreeRegressor), self.learning_rate
+        template = tree_like(self, DecisionTreeRegressor)
         first = grower.begin(int(seeds[0]) if len(seeds) else 0)
-        self._first_losses: Array = self._first_losses if old_losses else first
         stopping = None
         if self.n_iter_no_change and VALIDATION in grower.rows.roles:
-            stopping = EachRound(
-                self.n_iter_no_change, self.tol, first[VALIDATION], bool(old_losses)
-            )
+            stopping = EachRound(self.n_iter_no_change, self.tol, first[VALIDATION], bool(old))
 
         def publish(trees: list[Trees], losses: list[Array]) -> None:
-            self._losses, self._styles = old_losses + losses, old_styles + [style] * len(losses)
-            trees[:0] = old_trees
-            self._publish(trees)
+            runs = [Run(len(losses), template, self.learning_rate)] if losses else []
+            if old:
+                runs, losses = old.rounds + runs, [*old.losses, *losses]
+                trees.insert(0, old.model.trees)
+            by_round = np.array(losses)
+            self.state_ = BoostingState(
+                **self.state_.shared,
+                model=Model(join(trees), start.baseline, 1.0, start.link),
+                initial=start.initial,
+                max_features=self._features_per_split(self.n_features_in_),
+                split_seed=split_seed,
+                rounds=runs,
+                first_losses=old.first_losses if old else first,
+                losses=by_round,
+                train_scores=by_round[:, IN_BAG],
+            )
+            self._review(self.state_)
 
         def watch(history: History) -> bool:
             if monitor is None:
                 return False
             publish(history.trees.copy(), history.losses)
-            return bool(monitor(len(self._losses) - 1, self, locals()))
+            return bool(monitor(self.n_estimators_ - 1, self, locals()))
 
         with self._progress(len(seeds)) as advance:
             at_once = 1 if monitor else MOST_ROUNDS
             publish(*boost(grower, seeds, stopping, watch=watch, at_once=at_once, advance=advance))
 
-    def _publish(self, trees: list[Trees]) -> None:
-        self._model = Model(join(trees), self._baseline, 1.0, self._link)
-        losses = np.array(self._losses)
+    def _review(self, state: BoostingState) -> None:
+        """Refuse rounds that diverged, and note the losses of any rows that they left out."""
+        losses = state.losses
         # Steps twice too long make a number's error grow each round, long before it overflows.
         overshoots = self.learning_rate >= 2 and isinstance(self, Regressor)
-        is_worse = overshoots and losses[-1, IN_BAG] > self._first_losses[IN_BAG]
-        if is_worse or not np.isfinite(self._model.trees.values).all():
+        is_worse = overshoots and losses[-1, IN_BAG] > state.first_losses[IN_BAG]
+        if is_worse or not np.isfinite(state.model.trees.values).all():
             raise ValueError(
                 f"Boosting diverged with learning_rate={self.learning_rate}. Lower it, "
                 "or rescale y."
             )
-        self._forget(
-            "_members", "validation_score_", "oob_scores_", "oob_score_", "oob_improvement_"
-        )
-        self.n_estimators_: int = len(losses)
-        self.train_score_ = losses[:, IN_BAG]
         if not np.isnan(losses[-1, VALIDATION]):
-            self.validation_score_ = losses[:, VALIDATION]
+            state.validation_scores = losses[:, VALIDATION]
         if self.subsample < 1:
-            self.oob_scores_, self.oob_score_ = losses[:, OUT_OF_BAG], losses[-1, OUT_OF_BAG]
-            self.oob_improvement_ = -np.diff(
-                self.oob_scores_, prepend=self._first_losses[OUT_OF_BAG]
-            )
+            oob = state.oob_scores = losses[:, OUT_OF_BAG]
+            state.oob_score = oob[-1]
+            state.oob_improvements = -np.diff(oob, prepend=state.first_losses[OUT_OF_BAG])
 
     def _outputs(self, X: Any, link: int | None = None) -> Array:
-        table = self._table(X)
-        start = None if self._init is None else init_scores(self, X, table.shape[0])
-        return self._model.predict(table, self.n_jobs, start, link)
+        table, state = self._table(X), self.state_
+        start = None if state.initial is None else state.start.scores(self, X, table.shape[0])
+        return state.model.predict(table, self.n_jobs, start, link)
 
     def _staged_outputs(self, X: Any, link: int | None = None) -> Iterator[Array]:
-        table = self._table(X)
-        start = None if self._init is None else init_scores(self, X, table.shape[0])
-        return self._model.stages(table, self.n_trees_per_iteration_, self.n_jobs, start, link)
+        table, state = self._table(X), self.state_
+        start = None if state.initial is None else state.start.scores(self, X, table.shape[0])
+        return state.model.stages(table, state.trees_per_round, self.n_jobs, start, link)
 
-    @property
-    def _parts(self) -> list[Any]:
-        return [self._model, self._init]
+    def _as_sum(self) -> ModelState:
+        if self.state_.initial is not None:
+            raise NotASumError(f"it starts from {type(self.state_.initial).__name__}")
+        return self.state_
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Yield what `predict` would give after each round."""
@@ -312,25 +327,17 @@ class GradientBoosting(TreeModel, Ensemble):
     @property
     def estimators_(self) -> Array:
         """The trees as [round, class], as views whose values are not yet shrunk by the rate."""
-        if "_members" not in vars(self):
-            views = np.fromiter(map(self._view, range(self._trees.tree_count)), object)
-            views.flags.writeable = False  # predictions would not follow a change
-            self._members = views.reshape(self.n_estimators_, -1)
-        return self._members
-
-    def _view(self, at: int) -> DecisionTree:
-        tree = self._trees.between(at, at + 1)
-        template, rate = self._styles[at // self.n_trees_per_iteration_]
-        view = template._showing(tree._replace(values=tree.values / (rate or 1)))
-        return view._adopt(self, self._columns)
+        if self.state_.cache is None:
+            self.state_.cache = self.state_.views()
+        return self.state_.cache
 
     @property
     def init_(self) -> Any:
         """The fitted estimator that gives the starting scores, or `"zero"`."""
-        self._require_fit()
-        if self._init is not None:
-            return self._init
-        return self.init if isinstance(self.init, str) else constant_init(self)
+        start = self.state_.start
+        if start.initial is not None:
+            return start.initial
+        return self.init if isinstance(self.init, str) else start.as_dummy(self.state_.classes)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -1,30 +1,59 @@
 """What voting and stacking share: a list of named members of any kind."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 
-from ensembles.estimators.core.base import Estimator
+from ensembles.estimators.core.base import Estimator, NotASumError
+from ensembles.estimators.core.checks import (
+    check_counts_match,
+    check_readers,
+)
 from ensembles.estimators.core.members import (
     accepted,
     check_weights,
     gives_numbers,
     matched,
+    member_classes,
+    member_targets,
     narrow_tags,
-    taught_classes,
-    taught_targets,
     weighing,
 )
 from ensembles.estimators.core.metadata import is_routing, mapping, routed
-from ensembles.estimators.inputs.columns import Encoded, learn_columns
+from ensembles.estimators.core.state import (
+    Classes,
+    Fitted,
+    Learned,
+    ModelState,
+    State,
+)
+from ensembles.estimators.core.sums import ARE_LINEAR, as_sum
+from ensembles.estimators.inputs.columns import Columns, Encoded, learn_columns
 from ensembles.estimators.trees.shaping import TreeModel
 from ensembles.machine.compiling import Array
+from ensembles.model.trees import join
 
 
-class Lesson(NamedTuple):
+@dataclass(kw_only=True, eq=False, repr=False)
+class CommitteeState(State):
+    members: list[Fitted]
+    names: list[str]
+    member_classes: list[Classes | None]  # the labels that each learned, or None for numbers
+    shared_columns: Columns | None  # by which `X` is encoded once, for the members that share it
+    shares: list[bool]
+
+    def check(self) -> None:
+        super().check()
+        check_counts_match(*map(len, (self.members, self.names, self.member_classes, self.shares)))
+        check_readers([*compress(self.members, self.shares)], TreeModel, self.shared_columns)
+
+
+class Job(NamedTuple):
     """An unfitted member, and all that it is to be fitted with."""
 
     member: Any
@@ -57,6 +86,14 @@ class Committee(TransformerMixin, Estimator):
     estimators: list[tuple[str, Any]] = field(kw_only=False)
     n_jobs: int | None = None
     verbose: int = 0
+
+    state_type: ClassVar[type[State]] = CommitteeState
+    estimators_ = Learned("members")
+
+    @cached_property
+    def named_estimators_(self) -> Bunch:
+        fitted = dict(zip(self.state_.names, self.state_.members, strict=True))
+        return Bunch(**{name: "drop" for name, _ in self._pairs()} | fitted)
 
     @property
     def named_estimators(self) -> Bunch:
@@ -111,23 +148,22 @@ class Committee(TransformerMixin, Estimator):
                 f"Got {faults}."
             )
 
-    def _lessons(
+    def _jobs(
         self, X: Any, targets: Array, weights: Array | None, metadata: dict[str, Any], **offers: Any
-    ) -> list[Lesson]:
+    ) -> tuple[list[Job], Columns | None]:
         """Prepare each member's fit. `X` is read just once for all members that read it alike."""
-        self._shares = [_reads_as_ours(member) for member in self._active().values()]
-        shared = learn_columns(X, None) if any(self._shares) else None
-        self._shared_columns = shared and shared.columns
-        lessons = []
-        for (name, member), shares in zip(self._active().items(), self._shares, strict=True):
-            y = taught_targets(self, targets, self._classes_for(member))
+        members = self._active()
+        shared = learn_columns(X, None) if any(map(_reads_as_ours, members.values())) else None
+        jobs = []
+        for name, member in members.items():
+            y = member_targets(self.state_, targets, self._classes_for(member))
             options = self._options(name, member, weights, metadata) | accepted(member, offers)
-            lessons.append(Lesson(clone(member), shared if shares else X, y, options))
-        return lessons
+            jobs.append(Job(clone(member), shared if _reads_as_ours(member) else X, y, options))
+        return jobs, shared.columns if shared else None
 
     def _classes_for(self, member: Any) -> Any:
         """Return the classes on which a member's outputs are aligned, or None for numbers."""
-        return None if gives_numbers(member) else taught_classes(self, member)
+        return None if gives_numbers(member) else member_classes(self.state_, member)
 
     def _options(
         self, name: str, member: Any, weights: Array | None, metadata: dict[str, Any]
@@ -143,23 +179,44 @@ class Committee(TransformerMixin, Estimator):
         router = MetadataRouter(owner=type(self).__name__)
         return router.add(**self._active(), method_mapping=mapping(fit="fit"))
 
-    @property
-    def _parts(self) -> list[Any]:
-        return self.estimators_
-
     def _inputs(self, X: Any) -> tuple[Any, list[Any]]:
         """Return `X` in the order of training, and what each member is to be given of it."""
-        X, columns = matched(self, X), self._shared_columns
+        X, columns = matched(self, X), self.state_.shared_columns
         shared = columns and Encoded(columns, columns.encode(X, type(self).__name__))
-        return X, [shared if shares else X for shares in self._shares]
+        return X, [shared if shares else X for shares in self.state_.shares]
 
-    def _keep(self, members: list[Any]) -> None:
-        fitted = dict(zip(self._active(), members, strict=True))
-        self.estimators_, self._names = members, list(fitted)
-        self._classes_by_member = [self._classes_for(member) for member in members]
-        self.named_estimators_ = Bunch(
-            **{name: fitted.get(name, "drop") for name, _ in self._pairs()}
+    def _keep(self, members: list[Any], shared: Columns | None) -> None:
+        self.state_: CommitteeState = CommitteeState(
+            **self.state_.shared,
+            members=members,
+            names=list(self._active()),
+            member_classes=[*map(self._classes_for, members)],
+            shared_columns=shared,
+            shares=[shared is not None and _reads_as_ours(member) for member in members],
         )
+
+    def _blend_weights(self) -> tuple[Array, Array | float]:
+        """Return each member's weight in a linear blend, and what is added to it."""
+        raise NotImplementedError
+
+    def _as_sum(self) -> ModelState:
+        members = self.estimators_
+        weights, intercept = self._blend_weights()
+        sums = [*map(as_sum, members)]
+        models, columns = [it.model for it in sums], sums[0].columns
+        if any(it.columns != columns for it in sums):
+            raise NotASumError("its members read the columns in different ways")
+        if any(model.link not in ARE_LINEAR for model in models):
+            raise NotASumError(
+                "it blends its members after a logistic, softmax or exponential function"
+            )
+        if len({(model.link, len(model.baseline)) for model in models}) > 1:
+            raise NotASumError("its members predict different classes")
+        pairs = [(it, weight / it.divisor) for it, weight in zip(models, weights, strict=True)]
+        trees = join([it.trees._replace(values=it.trees.values * scale) for it, scale in pairs])
+        baseline = intercept + sum(it.baseline * scale for it, scale in pairs)
+        blend = replace(models[0], trees=trees, baseline=cast(Array, baseline), divisor=1.0)
+        return ModelState(columns=columns, classes=self.state_.classes, model=blend)
 
     def _output_names(self, widths: list[int], input_features: Any) -> list[str]:
         """Name the columns that `transform` gives for members of these widths."""
@@ -167,13 +224,12 @@ class Committee(TransformerMixin, Estimator):
         prefix = type(self).__name__.lower()
         return [
             f"{prefix}_{name}{column if width > 1 else ''}"
-            for name, width in zip(self._names, widths, strict=True)
+            for name, width in zip(self.state_.names, widths, strict=True)
             for column in range(width)
         ]
 
     def _input_names(self, input_features: Any) -> list[str]:
-        self._require_fit()
-        known, count = self._columns.names, self._columns.count
+        known, count = self.state_.columns.names, self.state_.columns.count
         if input_features is None:
             return known or [f"x{column}" for column in range(count)]
         if known and list(input_features) != known:

@@ -1,10 +1,11 @@
 """A stack's folds: which rows each one tests, and what a member predicts for them."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from ensembles.estimators.committees.meta_features import features_of
@@ -17,9 +18,10 @@ Split = tuple[Array, Array]
 FEWEST_ROWS_PER_FOLD, MOST_BETWEEN_FOLDS = 20, 0.25
 
 
-def splits_of(stack: Any, X: Any, y: Array, weights: Array, groups: Any) -> list[Split]:
-    cv = stack.cv
-    splitter = check_cv(cv, y, classifier=is_classifier(stack))
+def splits_of(
+    cv: Any, X: Any, y: Array, weights: Array, groups: Any, classifies: bool
+) -> list[Split]:
+    splitter = check_cv(cv, y, classifier=classifies)
     if groups is not None and (cv is None or isinstance(cv, Integral)):
         grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
         splitter = grouped(splitter.n_splits)
@@ -37,11 +39,14 @@ def splits_of(stack: Any, X: Any, y: Array, weights: Array, groups: Any) -> list
     return splits
 
 
-def check_row_order(stack: Any, X: Any, y: Array, splits: list[Split]) -> None:
+def check_row_order(
+    y: Array, splits: list[Split], predict: Callable[[], tuple[Array, list[Array]]]
+) -> None:
     """Refuse a regressor that missed how its folds differ, though a member had learned it.
 
     Folds of sorted rows make members extrapolate, and the final model then distrusts them. Only
-    the user knows whether the order is an accident or is time.
+    the user knows whether the order is an accident or is time. `predict` gives the stack's
+    predictions, and each member's.
     """
     tests = [test for _, test in splits]
 
@@ -52,8 +57,8 @@ def check_row_order(stack: Any, X: Any, y: Array, splits: list[Split]) -> None:
     limit = MOST_BETWEEN_FOLDS * tested.var()
     if len(tests[-1]) < FEWEST_ROWS_PER_FOLD or not 0 < limit < between_folds(y - tested.mean()):
         return
-    missed = between_folds(y - np.ravel(stack.predict(X)))
-    members = stack._each(stack._inputs(X)[1])
+    predictions, members = predict()
+    missed = between_folds(y - np.ravel(predictions))
     if missed > limit + min(between_folds(y - outputs.ravel()) for outputs in members):
         raise ValueError(
             "The rows are sorted by something that y depends on, so the default folds, which are "

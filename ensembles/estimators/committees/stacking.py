@@ -1,7 +1,7 @@
 """Stacking (Wolpert, 1992): a final model learns from the members' out-of-fold predictions."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -13,7 +13,7 @@ from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted
 
 from ensembles.estimators.committees.combiner import NonNegativeCombiner
-from ensembles.estimators.committees.committee import Committee, Lesson
+from ensembles.estimators.committees.committee import Committee, CommitteeState, Job
 from ensembles.estimators.committees.cross_fitting import (
     Split,
     check_row_order,
@@ -21,26 +21,54 @@ from ensembles.estimators.committees.cross_fitting import (
     splits_of,
 )
 from ensembles.estimators.committees.meta_features import features_of, label_outputs, with_columns
-from ensembles.estimators.core.base import Classifier, Regressor, all_or_nothing, flattened
+from ensembles.estimators.core.base import Classifier, NotASumError, Regressor, all_or_nothing
+from ensembles.estimators.core.checks import (
+    check_counts_match,
+)
 from ensembles.estimators.core.members import (
     check_member,
     check_weights,
     fit_member,
     gives_numbers,
+    member_classes,
     member_outputs,
+    member_targets,
     read_for_members,
     rows_of,
     run_tasks,
-    taught_classes,
-    taught_targets,
     weighing,
 )
 from ensembles.estimators.core.metadata import is_requested, is_routing, mapping, routed
+from ensembles.estimators.core.state import (
+    Classes,
+    Fitted,
+    Learned,
+    State,
+    flattened,
+)
+from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.inputs.targets import places_among
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 
 METHODS = ("predict_proba", "decision_function", "predict")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class StackingState(CommitteeState):
+    methods: list[Annotated[str, METHODS.__contains__]]  # by member, what gives its features
+    widths: list[int]  # and how many they are
+    final: Fitted
+    final_classes: Classes | None
+
+    def check(self) -> None:
+        super().check()
+        check_counts_match(*map(len, (self.members, self.methods, self.widths)))
+
+
+def _each(state: CommitteeState, inputs: list[Any], methods: list[str]) -> list[Array]:
+    asked = zip(state.members, inputs, state.member_classes, methods, strict=True)
+    return [features_of(*question) for question in asked]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -71,32 +99,40 @@ class Stacking(Committee, Members):
     cv: Any = None
     passthrough: bool = False
 
+    state_type: ClassVar[type[State]] = StackingState
+    final_estimator_ = Learned("final")
+    stack_method_ = Learned("methods")
+
     @all_or_nothing
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **fit_params: Any
     ) -> Self:
         """Fit the members and the final model. `groups` go to the splitter."""
         self._check_names()
-        self.stack_method_ = [self._method_of(member) for member in self._active().values()]
+        methods = [self._method_of(member) for member in self._active().values()]
         X, targets, weights = read_for_members(self, X, y, sample_weight)
         given = None if sample_weight is None else weights
-        final = self._new_final(targets, given)
+        final = self._new_final(methods, targets, given)
         if isinstance(self.cv, str):
             rows = np.arange(len(targets))
-            each = self._adopt_prefit(X, groups, fit_params)
+            self._adopt_prefit(groups, fit_params)
+            each = _each(self.state_, [X] * len(methods), methods)
         else:
             if groups is not None and is_requested(self, "groups"):
                 fit_params["groups"] = groups
-            splits = splits_of(self, X, self._labels(targets), weights, groups)
-            rows, each = self._cross_predict(self._lessons(X, targets, given, fit_params), splits)
-        self._widths = [features.shape[1] for features in each]
+            labels = self.state_.labels(targets)
+            splits = splits_of(self.cv, X, labels, weights, groups, isinstance(self, Classifier))
+            jobs, shared = self._jobs(X, targets, given, fit_params)
+            rows, each = self._cross_predict(jobs, shared, methods, splits)
+        widths, classes = [some.shape[1] for some in each], member_classes(self.state_, final)
+        self.state_: StackingState = StackingState(
+            **vars(self.state_), methods=methods, widths=widths, final=final, final_classes=classes
+        )
         features = self._combine(each, rows_of(X, rows) if self.passthrough else None)
-        options = weighing(final, rows_of(given, rows))
-        self._final_classes = taught_classes(self, final)
-        labels = taught_targets(self, targets[rows], self._final_classes)
-        self.final_estimator_ = fit_member(final, features, labels, options)
+        labels = member_targets(self.state_, targets[rows], classes)
+        fit_member(final, features, labels, weighing(final, rows_of(given, rows)))
         if self.cv is None and groups is None and isinstance(self, Regressor):
-            check_row_order(self, X, targets[:, 0], splits)
+            check_row_order(targets[:, 0], splits, lambda: (self.predict(X), self._features(X)[1]))
         return self
 
     def _method_of(self, member: Any) -> str:
@@ -108,7 +144,7 @@ class Stacking(Committee, Members):
         check_member(self, member, method, classifies=classifies)
         return method
 
-    def _new_final(self, targets: Array, weights: Array | None) -> Any:
+    def _new_final(self, methods: list[str], targets: Array, weights: Array | None) -> Any:
         classifies = isinstance(self, Classifier)
         if self.final_estimator is None:
             return _default_final(classifies, targets, weights)
@@ -117,16 +153,16 @@ class Stacking(Committee, Members):
             if weights is not None:
                 check_weights(self, self.final_estimator)
             return clone(self.final_estimator)
-        lacks_probabilities = classifies and set(self.stack_method_) != {"predict_proba"}
-        if self.passthrough or lacks_probabilities or isinstance(self._member_classes, list):
+        lacks_probabilities = classifies and set(methods) != {"predict_proba"}
+        if self.passthrough or lacks_probabilities or isinstance(self.state_.classes, list):
             raise ValueError(
                 "final_estimator='non_negative' blends predictions alone: it needs one output, "
                 "passthrough=False, and predict_proba from classifiers."
             )
-        return NonNegativeCombiner(taught_classes(self, None))
+        return NonNegativeCombiner(member_classes(self.state_, None))
 
-    def _adopt_prefit(self, X: Any, groups: Any, fit_params: dict[str, Any]) -> list[Array]:
-        """Take the members as they are, and return each one's features."""
+    def _adopt_prefit(self, groups: Any, fit_params: dict[str, Any]) -> None:
+        """Take the members as they are."""
         if groups is not None or fit_params:
             raise ValueError(
                 "cv='prefit' fits no member, so fit takes only X, y and sample_weight."
@@ -134,17 +170,14 @@ class Stacking(Committee, Members):
         members = list(self._active().values())
         for member in members:
             check_is_fitted(member)
-        self._keep(members)
-        self._classes_by_member = [*map(self._prefit_classes, members)]
-        self._shares = [False] * len(members)
-        self._shared_columns = None
-        return self._each([X] * len(members))
+        self._keep(members, None)
+        self.state_.member_classes = [*map(self._prefit_classes, members)]
 
     def _prefit_classes(self, member: Any) -> Any:
         """A member may know the same classes by their places."""
         if gives_numbers(member):
             return None
-        ours = self._member_classes
+        ours = self.state_.classes
         if not isinstance(ours, np.ndarray):
             return ours
         own = np.asarray(getattr(member, "classes_", ours))
@@ -154,18 +187,18 @@ class Stacking(Committee, Members):
         return own if len(own) == len(ours) else ours
 
     def _cross_predict(
-        self, lessons: list[Lesson], splits: list[Split]
+        self, jobs: list[Job], shared: Columns | None, methods: list[str], splits: list[Split]
     ) -> tuple[Array, list[Array]]:
         """Fit the members. Return the rows that folds tested, and each member's features there."""
         tasks = [
-            delayed(fold_features)(split, self._classes_for(lesson.member), method, *lesson)
-            for lesson, method in zip(lessons, self.stack_method_, strict=True)
+            delayed(fold_features)(split, self._classes_for(job.member), method, *job)
+            for job, method in zip(jobs, methods, strict=True)
             for split in splits
         ]
         starts = range(0, len(tasks), len(splits))
-        tasks += [delayed(fit_member)(*lesson) for lesson in lessons]
+        tasks += [delayed(fit_member)(*job) for job in jobs]
         results = run_tasks(self, tasks, len(tasks))
-        self._keep(results[-len(lessons) :])
+        self._keep(results[-len(jobs) :], shared)
         rows = np.concatenate([test for _, test in splits])
         order = np.argsort(rows, kind="stable")
         return rows[order], [np.vstack(results[at : at + len(splits)])[order] for at in starts]
@@ -179,26 +212,21 @@ class Stacking(Committee, Members):
 
     @property
     def _final(self) -> Any:
-        return vars(self).get("final_estimator_", self.final_estimator)
+        return getattr(self, "final_estimator_", self.final_estimator)
 
-    @property
-    def _parts(self) -> list[Any]:
-        return [*self.estimators_, self.final_estimator_]
-
-    def _each(self, inputs: list[Any]) -> list[Array]:
-        asked = zip(
-            self.estimators_, inputs, self._classes_by_member, self.stack_method_, strict=True
-        )
-        return [features_of(*question) for question in asked]
+    def _features(self, X: Any) -> tuple[Any, list[Array]]:
+        """Return `X` in the order of training, and each member's features."""
+        X, inputs = self._inputs(X)
+        return X, _each(self.state_, inputs, self.state_.methods)
 
     def _combine(self, each: list[Array], X: Any) -> Any:
         if not self.passthrough:
             return np.hstack(each)
-        return with_columns(np.hstack(each), self._output_names(self._widths, None), X)
+        return with_columns(np.hstack(each), self._output_names(self.state_.widths, None), X)
 
     def _final_input(self, X: Any) -> Any:
-        X, inputs = self._inputs(X)
-        return self._combine(self._each(inputs), X)
+        X, each = self._features(X)
+        return self._combine(each, X)
 
     def predict(self, X: Any, **params: Any) -> Any:
         """Return the final model's prediction for each row. `params` go to its `predict`."""
@@ -207,38 +235,44 @@ class Stacking(Committee, Members):
         if is_routing():
             params = routed(self, "predict", params, "final_estimator", "predict")
         predictions = self.final_estimator_.predict(self._final_input(X), **params)
-        if isinstance(self._final_classes, np.ndarray):
-            return self.classes_[np.searchsorted(self._final_classes, np.ravel(predictions))]
+        if isinstance(self.state_.final_classes, np.ndarray):
+            return self.classes_[np.searchsorted(self.state_.final_classes, np.ravel(predictions))]
         return predictions
 
     def _outputs(self, X: Any) -> Array:
         features = self._final_input(X)
-        final = self.final_estimator_
+        final = self.state_.final
         if not self._is_linear():
             return self._ask_final(features, "predict_proba")
         # scikit-learn's checks of its input would take longer than all the members together.
         scores = np.einsum("rf,of->ro", features, np.atleast_2d(final.coef_)) + final.intercept_
         if not isinstance(self, Classifier):
             return scores
-        return links.linked(scores, links.LOGISTIC if self.n_classes_ == 2 else links.SOFTMAX)
+        return links.linked(scores, links.LOGISTIC if scores.shape[1] == 1 else links.SOFTMAX)
 
     def _ask_final(self, features: Any, method: str) -> Array:
-        if isinstance(self._member_classes, list):
+        if isinstance(self.state_.classes, list):
             return label_outputs(self.final_estimator_, features, method)
-        return member_outputs(self.final_estimator_, features, self._final_classes, method)
+        return member_outputs(self.final_estimator_, features, self.state_.final_classes, method)
 
     def _is_linear(self) -> bool:
         """Say whether the final model's answers follow from its coefficients by the usual link."""
-        self._require_fit()
-        final = self.final_estimator_
+        final = self.state_.final
         if self.passthrough:
             return False
         if type(final) is not LogisticRegression:
             return type(final) is RidgeCV
         # Before scikit-learn 1.8, either of these could change how scores become probabilities.
         is_default = getattr(final, "multi_class", "auto") in ("auto", "deprecated")
-        is_one_against_rest = final.solver == "liblinear" and self.n_classes_ > 2
-        return is_default and not is_one_against_rest and len(final.classes_) == self.n_classes_
+        count = len(final.classes_)
+        is_one_against_rest = final.solver == "liblinear" and count > 2
+        return is_default and not is_one_against_rest and count == self.state_.class_count
+
+    def _blend_weights(self) -> tuple[Array, Array | float]:
+        final, is_linear = self.state_.final, self._is_linear() and isinstance(self, Regressor)
+        if not (is_linear or isinstance(final, NonNegativeCombiner)):
+            raise NotASumError(f"its final estimator is {type(final).__name__}")
+        return np.ravel(final.coef_), getattr(final, "intercept_", 0.0)
 
     def transform(self, X: Any) -> Any:
         """Return what the final model sees: the members' predictions, then any columns of `X`."""
@@ -248,7 +282,8 @@ class Stacking(Committee, Members):
         """Name the columns of `transform`."""
         passed = self._input_names(input_features)
         return np.array(
-            self._output_names(self._widths, input_features) + passed * self.passthrough, object
+            self._output_names(self.state_.widths, input_features) + passed * self.passthrough,
+            object,
         )
 
 

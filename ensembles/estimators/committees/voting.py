@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import delayed
 
 from ensembles.estimators.committees.committee import Committee
-from ensembles.estimators.core.base import Classifier, Regressor, all_or_nothing
+from ensembles.estimators.core.base import Classifier, NotASumError, Regressor, all_or_nothing
 from ensembles.estimators.core.constraints import is_named
 from ensembles.estimators.core.members import (
     check_member,
@@ -28,7 +28,7 @@ class Voting(Committee):
     """What both kinds of voting share.
 
     Args:
-        weights: Each member's say. `None` gives them all the same.
+        weights: Each member's weight. `None` gives them all the same.
     """
 
     weights: Any = None
@@ -52,22 +52,23 @@ class Voting(Committee):
         for member in self._active().values():
             check_member(self, member, self._method, classifies=isinstance(self, Classifier))
         if self.weights is not None:
-            read_weights(self._says(), len(self._active()), "weights")
+            read_weights(self._weights(), len(self._active()), "weights")
         X, targets, weights = read_for_members(self, X, y, sample_weight)
         offers = {name: it for name, it in [("groups", groups), ("times", times)] if it is not None}
         if is_routing():
             fit_params, offers = fit_params | offers, {}
         given = None if sample_weight is None else weights
-        lessons = self._lessons(X, targets, given, fit_params, **offers)
-        tasks = (delayed(fit_member)(*lesson) for lesson in lessons)
-        self._keep(run_tasks(self, tasks, len(lessons)))
+        jobs, shared = self._jobs(X, targets, given, fit_params, **offers)
+        self._keep(run_tasks(self, (delayed(fit_member)(*job) for job in jobs), len(jobs)), shared)
         return self
 
     @property
     def _method(self) -> str:
         return "predict_proba" if getattr(self, "voting", None) == "soft" else "predict"
 
-    def _says(self) -> list[float]:
+    def _weights(self) -> list[float]:
+        if self.weights is None:
+            return [1.0] * len(self.state_.members)
         if len(self.weights) != len(self.estimators):
             raise ValueError(
                 "Number of `estimators` and weights must be equal; "
@@ -78,23 +79,28 @@ class Voting(Committee):
                 raise ValueError("weights has names, but they are not those of the estimators.")
             return [self.weights[name] for name in self._active()]
         return [
-            say
-            for say, (_, member) in zip(self.weights, self.estimators, strict=True)
+            weight
+            for weight, (_, member) in zip(self.weights, self.estimators, strict=True)
             if not isinstance(member, str)
         ]
 
     def _each(self, X: Any) -> list[Array]:
         inputs, method = self._inputs(X)[1], self._method
-        asked = zip(self.estimators_, inputs, self._classes_by_member, strict=True)
+        asked = zip(self.state_.members, inputs, self.state_.member_classes, strict=True)
         return [member_outputs(*question, method) for question in asked]
 
     def _outputs(self, X: Any) -> Array:
-        each = self._each(X)
-        says = [1.0] * len(each) if self.weights is None else self._says()
+        each, weights = self._each(X), self._weights()
         if self.weights is not None:
-            each = [say * outputs for say, outputs in zip(says, each, strict=True)]
+            each = [weight * outputs for weight, outputs in zip(weights, each, strict=True)]
         # Members are added one by one, so a row gets the same bits alone as in a batch.
-        return sum(each[1:], each[0]) / sum(says)
+        return sum(each[1:], each[0]) / sum(weights)
+
+    def _blend_weights(self) -> tuple[Array, float]:
+        if isinstance(self, Classifier) and self._method == "predict":
+            raise NotASumError("it counts votes")
+        weights = self._weights()
+        return np.divide(weights, np.sum(weights)), 0.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -129,13 +135,13 @@ class VotingClassifier(Voting, Classifier):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`."""
-        self._require_fit()
+        count = len(self.estimators_)
         if self.voting == "soft" and not self.flatten_transform:
             raise ValueError(
                 "get_feature_names_out is not supported when voting='soft' and "
                 "flatten_transform=False."
             )
-        widths = [self.n_classes_ if self.voting == "soft" else 1] * len(self.estimators_)
+        widths = [self.n_classes_ if self.voting == "soft" else 1] * count
         return np.array(self._output_names(widths, input_features), object)
 
     @property
@@ -154,5 +160,4 @@ class VotingRegressor(Voting, Regressor):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`."""
-        self._require_fit()
         return np.array(self._output_names([1] * len(self.estimators_), input_features), object)

@@ -12,9 +12,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 from tqdm import tqdm
 
+from ensembles.estimators.core.checks import require
 from ensembles.estimators.core.docstrings import with_inherited_sections
 from ensembles.estimators.core.parameters import RULES, Rule, check_parameter
-from ensembles.estimators.inputs.columns import Columns, learn_columns
+from ensembles.estimators.core.state import Learned, ModelState, State, flattened
+from ensembles.estimators.inputs.columns import learn_columns
 from ensembles.estimators.inputs.targets import (
     check_scale,
     class_weights,
@@ -42,10 +44,11 @@ class Sample(NamedTuple):
     targets: Array  # [row, output]: numbers, or places among the classes
     weights: Array
     is_kept: Array  # by row of the input
+    state: State  # the columns and classes by which they are encoded
 
 
-def flattened(outputs: Array) -> Array:
-    return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+class NotASumError(Exception):
+    """Why an estimator is not a sum of trees."""
 
 
 def logarithms(probabilities: Any) -> Any:
@@ -63,9 +66,8 @@ def all_or_nothing(fit: Method) -> Method:
         self._check_parameters()
         before = dict(vars(self))
         try:
-            self._forget("_members", "_spread")
             if not getattr(self, "warm_start", False):
-                self._forget("_columns", *(name for name in before if name.endswith("_")))
+                self.__dict__ = {name: it for name, it in before.items() if not name.endswith("_")}
             return fit(self, *arguments, **options)
         except BaseException:
             self.__dict__ = before
@@ -76,7 +78,7 @@ def all_or_nothing(fit: Method) -> Method:
 
 def _warm_up(part: Any) -> None:
     """Others' estimators, such as a pipeline or a search, may hold ours among their attributes."""
-    if isinstance(part, Model) or (isinstance(part, Estimator) and part.__sklearn_is_fitted__()):
+    if isinstance(part, Model) or (isinstance(part, Estimator) and hasattr(part, "state_")):
         part.warm_up()
     elif isinstance(part, list | tuple):
         for inner in part:
@@ -93,11 +95,14 @@ class Estimator(BaseEstimator):
         feature_names_in_: Their names, if training had a frame whose labels are all text.
     """
 
+    state_type: ClassVar[type[State]] = State
+    n_features_in_ = Learned("feature_count")
+    feature_names_in_ = Learned("feature_names")
+    n_outputs_ = Learned("outputs")
+
     _rules: ClassVar[dict[str, Rule]] = {}  # where a class differs from RULES
     _multi_output: ClassVar[bool] = False
     _normalises_weights: ClassVar[bool] = False
-    _columns: Columns
-    n_features_in_: int
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -112,64 +117,65 @@ class Estimator(BaseEstimator):
             if rule := rules.get(field.name):  # a user's subclass may have fields of its own
                 check_parameter(type(self).__name__, field.name, getattr(self, field.name), rule)
 
-    def _forget(self, *names: str) -> None:
-        for name in names:
-            self.__dict__.pop(name, None)
-
-    def _require_fit(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(
-                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
-            )
+    @functools.cached_property
+    def state_(self) -> State:
+        # A fit puts its state over this, so whatever needs one raises until then, at no cost after.
+        raise NotFittedError(
+            f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_columns" in vars(self)
+        return hasattr(self, "state_")
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        if not hasattr(self, "categorical_features"):
+            raise AttributeError(f"{type(self).__name__} leaves categories to its members.")
+        return self.state_.columns.is_categorical if self.state_.columns.levels else None
 
     def warm_up(self) -> Self:
         """Prepare a fitted model for serving, so that no later prediction waits for a kernel."""
-        self._require_fit()
-        linked(np.zeros((1, 1)), IDENTITY)  # a blend of others' estimators needs this kernel too
         _warm_up(self._parts)
+        linked(np.zeros((1, 1)), IDENTITY)  # a blend of others' estimators needs this kernel too
         return self
 
     @property
     def _parts(self) -> list[Any]:
-        """The fitted members, and the `Model`s, that predictions come from."""
-        return [self._model]
+        """The fitted members and the `Model`s that predictions come from, among anything else."""
+        return [getattr(self.state_, field.name) for field in fields(self.state_)]
+
+    def _check_state(self) -> None:
+        self.state_.check()
+        has_classes = self.state_.classes is not None
+        require(has_classes == isinstance(self, Classifier), "only a classifier has classes")
+
+    def _as_sum(self) -> ModelState:
+        """Restate the estimator as one sum of trees, or raise `NotASumError`."""
+        if not isinstance(self.state_, ModelState):
+            raise NotASumError("it is not made of trees alone")
+        return self.state_
 
     def _table(self, X: Any) -> Table:
-        if "_columns" not in self.__dict__:  # asked directly, since one row's time is mostly calls
-            self._require_fit()
-        columns = self._columns
+        columns = self.state_.columns
         return X if columns.is_ready(X) else columns.encode(X, type(self).__name__)
-
-    def _remember(self, columns: Columns) -> None:
-        self._columns = columns
-        if columns.count:
-            self.n_features_in_ = columns.count
-        if hasattr(self, "categorical_features"):
-            self.is_categorical_ = columns.is_categorical if columns.levels else None
-        if columns.names:
-            self.feature_names_in_ = np.array(columns.names, object)
 
     def _sample(
         self, X: Any, y: Any, sample_weight: Any, categorical_features: Any, suffix: str = ""
     ) -> Sample:
         """Read rows to learn from. They must match any columns and classes already known."""
-        is_known = self.__sklearn_is_fitted__()
-        if is_known:
-            columns, table = self._columns, self._table(X)
+        if is_known := self.__sklearn_is_fitted__():
+            table = self._table(X)
         else:
             columns, table = learn_columns(X, categorical_features)
+            self.state_ = State(columns=columns)
         targets, weights = self._targets(y, sample_weight, table.shape[0], is_known, suffix)
-        self._remember(columns)
         is_kept = weights > 0
         check_scale(targets[is_kept], f"y{suffix}")
         if not self._normalises_weights:
             check_scale(weights, f"sample_weight{suffix}")
-        if is_kept.all():
-            return Sample(table, targets, weights, is_kept)
-        return Sample(table[is_kept], targets[is_kept], weights[is_kept], is_kept)
+        if not is_kept.all():
+            table, targets, weights = table[is_kept], targets[is_kept], weights[is_kept]
+        return Sample(table, targets, weights, is_kept, self.state_)
 
     def _takes_outputs(self, y: Any) -> bool:
         """Say whether this `y` may have several columns."""
@@ -180,12 +186,12 @@ class Estimator(BaseEstimator):
     ) -> tuple[Array, Array]:
         weights = read_weights(sample_weight, row_count, f"sample_weight{suffix}")
         columns = target_columns(y, row_count, self._takes_outputs(y), f"y{suffix}")
-        if is_known and len(columns) != getattr(self, "n_outputs_", 1):
+        if is_known and len(columns) != (self.state_.outputs or 1):
             raise ValueError(
                 f"y{suffix} has {len(columns)} outputs, which is not what the model began with."
             )
         if self._multi_output:
-            self.n_outputs_ = len(columns)
+            self.state_.outputs = len(columns)
         return self._encode_targets(columns, weights, is_known, f"y{suffix}")
 
     def _encode_targets(
@@ -199,15 +205,6 @@ class Estimator(BaseEstimator):
 
     def _decide(self, outputs: Array) -> Array:
         return flattened(outputs)
-
-    def _labels(self, targets: Array) -> Array:
-        """Turn encoded targets back into the user's own, which members may rely on."""
-        return flattened(targets)
-
-    @property
-    def _member_classes(self) -> Any:
-        """The classes on which members' outputs are aligned; None where those are numbers."""
-        return getattr(self, "classes_", None)
 
     def _seeds(self, count: int) -> Array:
         """More seeds begin with the same ones, so a warm start ends where a cold one does."""
@@ -224,15 +221,19 @@ class Estimator(BaseEstimator):
         else:
             yield lambda: None
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out `_members`, the views of a model's trees, which are made again on demand."""
-        return {name: value for name, value in super().__getstate__().items() if name != "_members"}
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.multi_output = self._multi_output
         return tags
+
+
+def restored(estimator: Estimator, state: State) -> Estimator:
+    """Give an estimator a state that it did not fit, such as a file's, once both prove sound."""
+    estimator._check_parameters()
+    estimator.state_ = state
+    estimator._check_state()
+    return estimator
 
 
 class Ensemble(Estimator):
@@ -265,8 +266,8 @@ class Classifier(ClassifierMixin, Estimator):
         classes_: The sorted labels; a list of them for several outputs.
     """
 
-    classes_: Any  # a list of arrays where there are several outputs
-    n_classes_: Any
+    classes_ = Learned("classes")
+    n_classes_ = Learned("class_count")
 
     def predict(self, X: Any) -> Array:
         """Predict the most probable class of each row of `X`."""
@@ -274,8 +275,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> Any:
         """Predict probabilities in the order of `classes_`; a list of them for several outputs."""
-        outputs = self._outputs(X)
-        return self._by_output(outputs) if isinstance(self.classes_, list) else outputs
+        outputs, state = self._outputs(X), self.state_
+        return state.by_output(outputs) if isinstance(state.classes, list) else outputs
 
     def predict_log_proba(self, X: Any) -> Any:
         """Predict the logarithms of `predict_proba`."""
@@ -289,36 +290,26 @@ class Classifier(ClassifierMixin, Estimator):
         return super().score(X, y, sample_weight)
 
     def _decide(self, outputs: Array) -> Array:
-        if not isinstance(self.classes_, list):
+        state = self.state_
+        if isinstance(state.classes, np.ndarray):
             # NumPy's argmax is slow along a short axis.
             is_long_pair = outputs.shape[1] == 2 and len(outputs) > 100
             places = outputs[:, 1] > outputs[:, 0] if is_long_pair else outputs.argmax(axis=1)
-            return self.classes_.take(places)
-        pairs = zip(self.classes_, self._by_output(outputs), strict=True)
+            return state.classes.take(places)
+        pairs = zip(state.classes_by_output, state.by_output(outputs), strict=True)
         return np.column_stack([classes[some.argmax(axis=1)] for classes, some in pairs])
-
-    def _by_output(self, outputs: Array) -> list[Array]:
-        return np.split(outputs, np.cumsum(self.n_classes_)[:-1], axis=1)
-
-    @property
-    def _classes(self) -> list[Array]:
-        return self.classes_ if isinstance(self.classes_, list) else [self.classes_]
-
-    def _labels(self, targets: Array) -> Array:
-        pairs = zip(self._classes, targets.T, strict=True)
-        return flattened(np.column_stack([classes[codes] for classes, codes in pairs]))
 
     def _encode_targets(
         self, columns: list[Any], weights: Array, is_known: bool, name: str
     ) -> tuple[Array, Array]:
         found, places = zip(*(read_labels(column, name) for column in columns), strict=True)
         if not is_known:
-            self.classes_ = list(found) if len(found) > 1 else found[0]
-            self.n_classes_ = [*map(len, found)] if len(found) > 1 else len(found[0])
-        outputs = zip(self._classes, found, places, strict=True)
+            self.state_.classes = list(found) if len(found) > 1 else found[0]
+        classes = self.state_.classes_by_output
+        outputs = zip(classes, found, places, strict=True)
         codes = np.column_stack([places_among(known, own, name)[at] for known, own, at in outputs])
         if (class_weight := self._class_weight()) is not None:
-            factors = class_weights(class_weight, self._classes, codes, weights)
+            factors = class_weights(class_weight, classes, codes, weights)
             weights = read_weights(weights * factors, len(codes), "class_weight")
         return codes, weights
 

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ensembles.estimators.core.state import (
+    State,
+)
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.machine.compiling import Array
 
@@ -15,9 +18,9 @@ def is_named(values: Any) -> bool:
     return hasattr(values, "items") and all(isinstance(key, str) for key, _ in values.items())
 
 
-def directions_of(estimator: Any) -> Array:
+def directions_of(constraint: Any, state: State) -> Array:
     """Return 1, -1 or 0 for each column."""
-    columns, given = estimator._columns, estimator.monotonic_cst
+    columns, given = state.columns, constraint
     if given is None:
         return np.zeros(columns.count, np.int64)
     if isinstance(given, Mapping) or is_named(given):
@@ -29,9 +32,9 @@ def directions_of(estimator: Any) -> Array:
     if directions.shape != (columns.count,) or not np.isin(directions, (-1, 0, 1)).all():
         raise ValueError(
             f"monotonic_cst must hold -1, 0 or 1 for each of the {columns.count} columns of "
-            f"X. Got {estimator.monotonic_cst!r}."
+            f"X. Got {constraint!r}."
         )
-    if getattr(estimator, "n_outputs_", 1) > 1 or getattr(estimator, "n_classes_", 2) > 2:
+    if (state.outputs or 1) > 1 or sum(state.class_counts) > 2:
         raise ValueError(
             "monotonic_cst needs a single output, "
             "and is not supported with multiclass classification."

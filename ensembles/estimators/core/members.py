@@ -1,6 +1,6 @@
 """Fit and ask any estimator, on behalf of an ensemble."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from inspect import signature
 from typing import Any
 
@@ -8,13 +8,18 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import has_fit_parameter
 
-from ensembles.estimators.core.base import Estimator, flattened
+from ensembles.estimators.core.base import Estimator
 from ensembles.estimators.core.metadata import is_routing
 from ensembles.estimators.core.parameters import ParameterError
+from ensembles.estimators.core.state import (
+    Classes,
+    State,
+    flattened,
+)
 from ensembles.estimators.inputs.columns import Columns, Encoded
 from ensembles.estimators.inputs.targets import places_among
 from ensembles.machine.compiling import Array
@@ -36,13 +41,13 @@ def gives_numbers(member: Any) -> bool:
     return hasattr(member, "__sklearn_tags__") and is_regressor(member)
 
 
-def taught_classes(owner: Estimator, member: Any) -> Any:
-    """Return the labels that a member learns for the owner's classes, or None for numbers.
+def member_classes(state: State, member: Any) -> Any:
+    """Return the labels that a member learns for an ensemble's classes, or None for numbers.
 
     They are the classes' places, as in scikit-learn, which some libraries insist on. But a member
     whose class weights name the user's own labels gets those.
     """
-    classes = owner._member_classes
+    classes = state.classes
     if classes is None or isinstance(classes, list):
         return classes
     parameters = member.get_params() if hasattr(member, "get_params") else {}
@@ -52,11 +57,11 @@ def taught_classes(owner: Estimator, member: Any) -> Any:
     return classes if names_labels else np.arange(len(classes))
 
 
-def taught_targets(owner: Estimator, targets: Array, classes: Any) -> Array:
-    """Return encoded targets in terms of `taught_classes`."""
+def member_targets(state: State, targets: Array, classes: Any) -> Array:
+    """Return encoded targets in terms of `member_classes`."""
     if classes is None:
         return flattened(targets)
-    return owner._labels(targets) if isinstance(classes, list) else classes[targets[:, 0]]
+    return state.labels(targets) if isinstance(classes, list) else classes[targets[:, 0]]
 
 
 def check_weights(owner: Estimator, member: Any) -> None:
@@ -129,7 +134,7 @@ def run_tasks(owner: Estimator, tasks: Iterable[Any], count: int) -> list[Any]:
 
 
 def member_outputs(
-    member: Any, X: Any, classes: Array | None, method: str = "predict_proba", /, **options: Any
+    member: Any, X: Any, classes: Classes | None, method: str = "predict_proba", /, **options: Any
 ) -> Array:
     """Return a member's numbers as [row, output], or its probabilities as [row, class].
 
@@ -143,7 +148,7 @@ def member_outputs(
     )
     if classes is None or len(getattr(member, "classes_", classes)) == len(classes):
         return given[:, None] if given.ndim == 1 else given
-    places = places_among(classes, np.asarray(member.classes_), type(member).__name__)
+    places = places_among(np.asarray(classes), np.asarray(member.classes_), type(member).__name__)
     return _aligned(given, places, len(classes), method)
 
 
@@ -181,16 +186,16 @@ def unread_columns(X: Any) -> Columns:
 
 def matched(owner: Estimator, X: Any) -> Any:
     """Check `X` against the columns of training, and put a frame's in their order."""
-    owner._require_fit()
-    if owner._columns.is_ready(X):
+    columns = owner.state_.columns
+    if columns.is_ready(X):
         return X
-    X = indexable(as_frame(X) if owner._columns.labels else X)
+    X = indexable(as_frame(X) if columns.labels else X)
     given = unread_columns(X)
-    if owner._columns.count and not given.count:
+    if columns.count and not given.count:
         raise ValueError(
             "Expected a 2D array, got a 1D one. Reshape your data: one row is X.reshape(1, -1)."
         )
-    order = owner._columns.match(given.labels, given.count, type(owner).__name__)
+    order = columns.match(given.labels, given.count, type(owner).__name__)
     return X if order is None else columns_of(X, np.array(order))
 
 
@@ -198,26 +203,31 @@ def read_for_members(
     owner: Estimator, X: Any, y: Any, sample_weight: Any
 ) -> tuple[Any, Array, Array]:
     """Return `X` ready for indexing but otherwise as it is, the encoded targets, and weights."""
-    is_known = owner.__sklearn_is_fitted__()
-    X = matched(owner, X) if is_known else indexable(X)
-    targets, weights = owner._targets(y, sample_weight, row_count_of(X), is_known)
-    if not is_known:
-        owner._remember(unread_columns(X))
-    return X, targets, weights
+    if is_known := owner.__sklearn_is_fitted__():
+        X = matched(owner, X)
+    else:
+        X = indexable(X)
+        owner.state_ = State(columns=unread_columns(X))
+    return X, *owner._targets(y, sample_weight, row_count_of(X), is_known)
 
 
 def columns_of(X: Any, features: Array | None) -> Any:
     if features is None:
         return X
     # A frame cannot be trusted with two columns of one name.
-    has_repeats = labels_of(X) is not None and len(set(features.tolist())) < len(features)
-    return X.to_numpy()[:, features] if has_repeats else _safe_indexing(X, features, axis=1)
+    if labels_of(X) is not None and len(set(features.tolist())) < len(features):
+        X = X.to_numpy()
+    return X.take(features, axis=1) if hasattr(X, "iloc") else X[:, features]
 
 
 def rows_of(data: Any, rows: Array) -> Any:
     if isinstance(data, Encoded):
         return data._replace(table=data.table[rows])
-    return None if data is None else _safe_indexing(data, rows)
+    if isinstance(data, Sequence):
+        return [data[row] for row in rows]
+    if hasattr(data, "iloc") or type(data).__module__.startswith("pyarrow"):
+        return data.take(rows)
+    return None if data is None else data[rows]
 
 
 def narrow_tags(tags: Tags, members: list[Any]) -> Tags:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -42,13 +42,13 @@ class AdaBoostClassifier(ReweightingClassifier):
     scikit-learn's are, so calibrate them before you rely on them.
 
     Args:
-        learning_rate: Multiplies each member's say, and so the change in the rows' weights.
+        learning_rate: Multiplies each member's weight, and so the change in the rows' weights.
     """
 
     learning_rate: float = 1.0
 
     def _rounds(self, trainer: Trainer, seeds: list[int]) -> Iterator[Round]:
-        log_weights, says = np.log(trainer.weights), list[float]()
+        log_weights, alphas = np.log(trainer.weights), list[float]()
         rivals = len(np.unique(trainer.targets)) - 1
         for seed in seeds:
             weights = normalised(log_weights)
@@ -57,30 +57,33 @@ class AdaBoostClassifier(ReweightingClassifier):
             error = float(np.average(is_missed, weights=weights))
             chance = rivals / (rivals + 1)
             if not is_missed.any():
-                yield Round(member, overruling(says), 0.0)
+                yield Round(member, overruling(alphas), 0.0)
                 return
-            if error > chance + CHANCE_MARGIN and not says:
+            if error > chance + CHANCE_MARGIN and not alphas:
                 raise ValueError(
                     "The first member of AdaBoostClassifier is worse than random, "
                     "so it cannot be boosted."
                 )
             if error > chance - CHANCE_MARGIN:
-                if not says:
+                if not alphas:
                     yield at_chance(self, member, error)
                 return
-            says.append(self.learning_rate * math.log(rivals * (1 - error) / error))
-            yield Round(member, says[-1], error)
-            log_weights = np.log(weights) + says[-1] * is_missed
+            alphas.append(self.learning_rate * math.log(rivals * (1 - error) / error))
+            yield Round(member, alphas[-1], error)
+            log_weights = np.log(weights) + alphas[-1] * is_missed
 
     def _votes(self, outputs: Array, member: int) -> Array:
         is_chosen = outputs.argmax(axis=1)[:, None] == np.arange(self.n_classes_)
         return np.where(is_chosen, 1.0, -1 / max(self.n_classes_ - 1, 1))
 
-    def _decision(self, scores: Array, say: float) -> Array:
-        return super()._decision(scores / say, say)
+    def _decision(self, scores: Array, total: float) -> Array:
+        return super()._decision(scores / total, total)
 
-    def _probabilities(self, scores: Array, say: float) -> Array:
-        return super()._probabilities(scores / (say * max(self.n_classes_ - 1, 1)), say)
+    def _probabilities(self, scores: Array, total: float) -> Array:
+        return super()._probabilities(scores / (total * max(scores.shape[1] - 1, 1)), total)
+
+    def _linear(self, joint: Model) -> Model:
+        return replace(super()._linear(joint), divisor=float(max(self.n_classes_ - 1, 1)))
 
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Array]:
         """Given the training data again, yield the weights that each member was fitted with."""
@@ -88,10 +91,10 @@ class AdaBoostClassifier(ReweightingClassifier):
         weights = read_weights(sample_weight, len(labels))
         is_kept = weights > 0
         log_weights = np.log(weights[is_kept])
-        for some, say in zip(outputs, self.estimator_weights_, strict=False):
+        for some, alpha in zip(outputs, self.estimator_weights_, strict=False):
             weights[is_kept] = normalised(log_weights)
             yield weights.copy()
-            log_weights = np.log(weights[is_kept]) + say * (self._decide(some) != labels)[is_kept]
+            log_weights = np.log(weights[is_kept]) + alpha * (self._decide(some) != labels)[is_kept]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -101,7 +104,7 @@ class AdaBoostRegressor(Reweighting, Regressor):
     The default member is a tree of depth 3.
 
     Args:
-        learning_rate: Multiplies each member's say, and so the change in the rows' weights.
+        learning_rate: Multiplies each member's weight, and so the change in the rows' weights.
         loss: How an error, as a share of the largest, counts: `"linear"`, `"square"` or
             `"exponential"`.
     """
@@ -116,34 +119,33 @@ class AdaBoostRegressor(Reweighting, Regressor):
         return DecisionTreeRegressor(max_depth=3)
 
     def _rounds(self, trainer: Trainer, seeds: list[int]) -> Iterator[Round]:
-        log_weights, says = np.log(trainer.weights), list[float]()
+        log_weights, alphas = np.log(trainer.weights), list[float]()
         for seed in seeds:
             weights = normalised(log_weights)
             counts = Lottery.of(weights).counts(len(weights), seed)
             member, outputs = trainer.fit(seed, counts, are_counts=True)
             misses = np.abs(outputs[:, 0] - trainer.targets)
             if not misses.any():
-                yield Round(member, overruling(says), 0.0)
+                yield Round(member, overruling(alphas), 0.0)
                 return
             losses = LOSSES[self.loss](misses / misses.max())
             error = float(np.average(losses, weights=weights))
             if error >= 0.5:
-                if not says:
+                if not alphas:
                     yield at_chance(self, member, error)
                 return
-            says.append(self.learning_rate * math.log((1 - error) / error))
-            yield Round(member, says[-1], error)
-            log_weights = np.log(weights) + says[-1] * losses
+            alphas.append(self.learning_rate * math.log((1 - error) / error))
+            yield Round(member, alphas[-1], error)
+            log_weights = np.log(weights) + alphas[-1] * losses
 
     def _joined(self) -> Model:
-        trees = join([member._trees for member in self.estimators_])
+        trees = join([member.state_.model.trees for member in self.estimators_])
         return Model(
             trees._replace(outputs=np.arange(trees.tree_count)), np.zeros(trees.tree_count)
         )
 
     def _each(self, X: Any) -> Array:
-        self._require_fit()
-        if (model := self._model) is None:
+        if (model := self._joint_model()) is None:
             return np.hstack([*self._member_outputs(X)])
         return model.predict(self._table(X), self.n_jobs)
 
@@ -151,7 +153,7 @@ class AdaBoostRegressor(Reweighting, Regressor):
         medians = np.empty((len(each), 1))
         for part in blocks(each):
             order = each[part].argsort(axis=1)
-            running = self._says[order].cumsum(axis=1)
+            running = self.state_.alphas[order].cumsum(axis=1)
             rows = np.arange(len(order))
             middle = (running >= running[:, -1:] / 2).argmax(axis=1)
             medians[part, 0] = each[part][rows, order[rows, middle]]

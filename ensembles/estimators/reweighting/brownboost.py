@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.special import erfinv, softmax
 from sklearn.utils import Tags
 
+from ensembles.estimators.core.state import (
+    Learned,
+)
 from ensembles.estimators.reweighting.reweighting import (
     ReweightingClassifier,
+    ReweightingState,
     Round,
     at_chance,
     normalised,
@@ -18,7 +23,12 @@ from ensembles.estimators.reweighting.trainers import Trainer
 from ensembles.machine.compiling import Array
 
 LEAST_EDGE = 1e-3  # the paper's nu: a member's turn ends when its edge has fallen to this
-LARGEST_SAY = 1e3
+LARGEST_WEIGHT = 1e3
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BrownState(ReweightingState):
+    time_left: float = 1.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,6 +50,9 @@ class BrownBoostClassifier(ReweightingClassifier):
 
     target_error: float = 0.1
 
+    state_type: ClassVar[type[ReweightingState]] = BrownState
+    time_left_ = Learned("time_left")
+
     def _rounds(self, trainer: Trainer, seeds: list[int]) -> Iterator[Round]:
         if self.n_classes_ > 2:
             raise ValueError(
@@ -49,7 +62,6 @@ class BrownBoostClassifier(ReweightingClassifier):
         total = left = float(erfinv(1 - self.target_error)) ** 2
         margins = np.zeros(len(trainer.targets))
         priors = np.log(trainer.weights)
-        self.time_left_ = 1.0
         for at, seed in enumerate(seeds):
             weights = normalised(priors - (margins + left) ** 2 / total)
             member, outputs = trainer.fit(seed, weights)
@@ -59,9 +71,9 @@ class BrownBoostClassifier(ReweightingClassifier):
                 if at == 0:
                     yield at_chance(self, member, (1 - edge) / 2)
                 return
-            say, left = _play(priors, margins, hits, left, total)
-            margins, self.time_left_ = margins + say * hits, left / total
-            yield Round(member, say, (1 - edge) / 2)
+            alpha, left = _play(priors, margins, hits, left, total)
+            margins, self.time_left_ = margins + alpha * hits, left / total
+            yield Round(member, alpha, (1 - edge) / 2)
             if not left:
                 return
 
@@ -78,25 +90,25 @@ class BrownBoostClassifier(ReweightingClassifier):
 def _play(
     priors: Array, margins: Array, hits: Array, left: float, total: float
 ) -> tuple[float, float]:
-    """Raise a member's say while it has an edge and time remains. Return the say and the time left.
+    """Raise a member's weight while it has an edge and time remains. Return that and the time left.
 
     Time runs at the rate of the member's edge, under weights that move with both.
     """
 
-    def edge(say: float, time: Array) -> float:
-        return float(softmax(priors - (margins + say * hits + time[0]) ** 2 / total) @ hits)
+    def edge(alpha: float, time: Array) -> float:
+        return float(softmax(priors - (margins + alpha * hits + time[0]) ** 2 / total) @ hits)
 
-    def spare_edge(say: float, time: Array) -> float:
-        return edge(say, time) - LEAST_EDGE
+    def spare_edge(alpha: float, time: Array) -> float:
+        return edge(alpha, time) - LEAST_EDGE
 
-    def time_left(say: float, time: Array) -> float:
+    def time_left(alpha: float, time: Array) -> float:
         return time[0]
 
     for event in (spare_edge, time_left):
         vars(event)["terminal"] = True
     path = solve_ivp(
-        lambda say, time: -edge(say, time),
-        (0, LARGEST_SAY),
+        lambda alpha, time: -edge(alpha, time),
+        (0, LARGEST_WEIGHT),
         [left],
         events=(spare_edge, time_left),
         first_step=0.05,

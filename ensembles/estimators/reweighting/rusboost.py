@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from ensembles.estimators.reweighting.reweighting import (
 )
 from ensembles.estimators.reweighting.trainers import Trainer
 from ensembles.machine.compiling import Array
+from ensembles.model.predict import Model
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,7 +29,7 @@ class RUSBoostClassifier(ReweightingClassifier):
     their pseudo-losses. Probabilities are the members' mean, so they overstate rare classes.
 
     Args:
-        learning_rate: Multiplies each member's say, and so the change in the rows' weights.
+        learning_rate: Multiplies each member's weight, and so the change in the rows' weights.
         sampling_ratio: The least that the rarest class may be of any other, in each sample.
     """
 
@@ -38,7 +39,7 @@ class RUSBoostClassifier(ReweightingClassifier):
     _method: ClassVar[str] = "predict_proba"
 
     def _rounds(self, trainer: Trainer, seeds: list[int]) -> Iterator[Round]:
-        rows, says = np.arange(len(trainer.targets)), list[float]()
+        rows, alphas = np.arange(len(trainer.targets)), list[float]()
         groups = [rows[trainer.targets == own] for own in np.unique(trainer.targets)]
         # Each pair of a row and a wrong class has a weight.
         is_wrong = trainer.targets[:, None] != np.arange(max(self.n_classes_, 2))
@@ -50,14 +51,14 @@ class RUSBoostClassifier(ReweightingClassifier):
             losses = (1 - outputs[rows, trainer.targets][:, None] + outputs) / 2
             error = float(np.average(losses, weights=weights)) if self.n_classes_ > 1 else 0.0
             if error < SMALLEST_WEIGHT:
-                yield Round(member, overruling(says), 0.0)
+                yield Round(member, overruling(alphas), 0.0)
                 return
             # An unlucky sample does not end the fit, since the next one will differ.
             if error < 0.5 - CHANCE_MARGIN:
-                says.append(self.learning_rate * math.log((1 - error) / error))
-                yield Round(member, says[-1], error)
-                log_weights += says[-1] * losses
-        if not says:
+                alphas.append(self.learning_rate * math.log((1 - error) / error))
+                yield Round(member, alphas[-1], error)
+                log_weights += alphas[-1] * losses
+        if not alphas:
             yield at_chance(self, member, error)
 
     def _undersample(self, groups: list[Array], weights: Array, seed: int) -> Array:
@@ -71,5 +72,8 @@ class RUSBoostClassifier(ReweightingClassifier):
     def _votes(self, outputs: Array, member: int) -> Array:
         return outputs
 
-    def _probabilities(self, scores: Array, say: float) -> Array:
+    def _probabilities(self, scores: Array, total: float) -> Array:
         return scores / scores.sum(axis=1, keepdims=True)
+
+    def _linear(self, joint: Model) -> Model:
+        return replace(joint, divisor=float(joint.trees.values[joint.trees.roots[:-1]].sum()))

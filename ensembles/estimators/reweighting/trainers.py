@@ -42,6 +42,7 @@ class TreeTrainer:
         self.table, self.targets, self.weights = sample.table, sample.targets[:, 0], sample.weights
         if isinstance(self.table, np.ndarray):
             self.table = dense(self.table)  # once, for every round's prediction
+        self.state = sample.state
         self.features = np.arange(self.table.shape[1])
         self.problem = self.tree._own_problem(sample, EXACT, len(self.features))
         self.grower = TreeBuilder(self.problem, new_signals())
@@ -61,8 +62,8 @@ class TreeTrainer:
         signals = self.grower.signals = new_signals()
         _, may_be_long = expected_cost(self.problem, 1)
         [tree] = in_parallel(grow, 1, 1, 0.0, signals if may_be_long else None)
-        member = self.tree._showing(tree, seed)
-        return member, member._model.predict(self.table, member.n_jobs)
+        member = self.tree._showing(tree, self.state, seed)
+        return member, member.state_.model.predict(self.table, member.n_jobs)
 
 
 class AnyTrainer:
@@ -72,8 +73,8 @@ class AnyTrainer:
         X, targets, weights = read_for_members(owner, X, y, sample_weight)
         kept = np.flatnonzero(weights)
         self.X = X if weights.all() else rows_of(X, kept)
-        self.labels = owner._labels(targets)[kept]
-        self.classes = owner._member_classes
+        self.labels = owner.state_.labels(targets)[kept]
+        self.classes = owner.state_.classes
         self.targets, self.weights = targets[kept, 0], weights[kept]
         self.template, self.method = template, method
 

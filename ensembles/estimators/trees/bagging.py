@@ -1,10 +1,12 @@
 """Bagging over any estimator. Over our own trees it is a forest, and is grown as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from types import EllipsisType
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.metaestimators import available_if
@@ -13,11 +15,16 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ensembles.estimators.core.base import (
     Classifier,
+    NotASumError,
     Regressor,
     Seed,
     all_or_nothing,
-    flattened,
     logarithms,
+)
+from ensembles.estimators.core.checks import (
+    check_counts_match,
+    check_mean,
+    require,
 )
 from ensembles.estimators.core.members import (
     check_member,
@@ -25,19 +32,30 @@ from ensembles.estimators.core.members import (
     columns_of,
     fit_to_rows,
     matched,
+    member_classes,
     member_outputs,
+    member_targets,
     narrow_tags,
     read_for_members,
     rows_of,
     run_tasks,
     seeded,
-    taught_classes,
-    taught_targets,
     weighing,
 )
 from ensembles.estimators.core.metadata import mapping, routed
 from ensembles.estimators.core.parameters import Rule, count_of, fraction, whole
-from ensembles.estimators.trees.averaging import Averaging
+from ensembles.estimators.core.state import (
+    Classes,
+    Fitted,
+    Integers,
+    Learned,
+    ModelState,
+    State,
+    flattened,
+)
+from ensembles.estimators.trees.averaging import Averaging, AveragingState
+from ensembles.estimators.trees.bags import Bags
+from ensembles.estimators.trees.shaping import mean_of
 from ensembles.estimators.trees.tree import (
     DecisionTree,
     DecisionTreeClassifier,
@@ -47,8 +65,6 @@ from ensembles.estimators.trees.tree import (
 )
 from ensembles.learn.exact.workspace import COARSE
 from ensembles.machine.compiling import Array
-from ensembles.model.predict import Model
-from ensembles.model.trees import Trees
 
 
 def _fit_to_bag(
@@ -56,6 +72,46 @@ def _fit_to_bag(
 ) -> Any:
     """Every task takes the same `X`, so joblib sends it to a worker only once."""
     return fit_to_rows(member, columns_of(X, features), y, options, rows)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaggingState(AveragingState):
+    """Our own trees are in `model`, and any other estimators in `members`."""
+
+    template: BaseEstimator
+    tree: DecisionTree | None = None  # the template as it grew the model
+    members: list[Fitted]
+    member_columns: list[Integers | None]  # None for all
+    member_classes: Classes | EllipsisType | None = ...  # the labels that the members learned
+
+    def check(self) -> None:
+        super().check()
+        check_counts_match(len(self.seeds), len(self.member_columns))
+        drawn = {at: some for at, some in enumerate(self.member_columns) if some is not None}
+        for features in drawn.values():
+            is_sound = features[0] >= 0 and (features[1:] >= features[:-1]).all()
+            require(is_sound and features[-1] < max(self.columns.count, 1), "bad member_columns")
+        if self.model is None:
+            check_counts_match(len(self.seeds), len(self.members))
+            require(self.member_classes is not ..., "member_classes is missing")
+            return
+        self.check_predictor(self.model)
+        check_mean(self.model, len(self.seeds))
+        require(self.tree, "tree is missing")
+        for at, features in drawn.items():
+            tree = self.tree_model(at).trees
+            require(np.isin(tree.features[tree.branches], features).all(), "bad member_columns")
+
+    def view(self, at: int) -> DecisionTree:
+        """Show one of our own trees, as if it had been fitted to its own columns alone."""
+        tree, known = self.tree_model(at).trees, self
+        if (features := self.member_columns[at]) is not None:
+            tree, known = tree.among(features), replace(self, columns=self.columns.take(features))
+        return cast(DecisionTree, self.tree)._showing(tree, known, self.seeds[at])
+
+    def ask(self, at: int, X: Any, method: str, options: dict[str, Any]) -> Array:
+        X, classes = columns_of(X, self.member_columns[at]), cast(Classes, self.member_classes)
+        return member_outputs(self.members[at], X, classes, method, **options)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -85,28 +141,27 @@ class Bagging(Averaging, Member):
     n_jobs: int | None = None
     random_state: Seed = None
 
+    state_type: ClassVar[type[State]] = BaggingState
+    estimator_ = Learned("template")
+
     _rules: ClassVar[dict[str, Rule]] = {"max_features": (whole(1), fraction("(0, 1]"))}
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit the members. Under metadata routing, they get the `fit_params` that they request."""
         template = self._template()
-        is_warm = self.__sklearn_is_fitted__()
+        self.state_: BaggingState
+        old = self.state_ if self.__sklearn_is_fitted__() else None
         check_member(self, template, "predict", classifies=isinstance(self, Classifier))
-        if is_warm and type(template) is not type(self.estimator_):
+        if old and type(template) is not type(old.template):
             raise ValueError("A warm start cannot change the kind of estimator.")
-        self.estimator_: Any = template
-        if not is_warm:
-            self._model: Model | None = None
-            self._others: list[Any] = []
-            self._features: list[Array | None] = []
         options = routed(self, "fit", fit_params, "estimator", "fit")
         if not is_own_tree(self, template):
-            self._fit_others(X, y, sample_weight, options, is_warm)
+            self._fit_others(template, X, y, sample_weight, options, old)
         elif options:
             raise ValueError("Give the trees their weights as the sample_weight of bagging itself.")
         else:
-            self._grow_trees(X, y, sample_weight, is_warm)
+            self._grow_trees(template, X, y, sample_weight, old)
         return self
 
     def _template(self) -> Any:
@@ -116,7 +171,7 @@ class Bagging(Averaging, Member):
 
     def _draw_features(self, seed: int) -> Array | None:
         """Return a member's columns, or None if it has them all."""
-        total = self._columns.count or 1  # a list of texts is one column
+        total = self.state_.columns.count or 1  # a list of texts is one column
         count = count_of(self.max_features, total)
         if count > total:
             raise ValueError(f"max_features is {count}, but X has only {total} columns.")
@@ -126,52 +181,68 @@ class Bagging(Averaging, Member):
         return np.sort(generator.choice(total, count, replace=self.bootstrap_features))
 
     def _positions(self, features: Array | None) -> Array:
-        return np.arange(self._columns.count) if features is None else features
+        return np.arange(self.state_.columns.count) if features is None else features
 
-    def _grow_trees(self, X: Any, y: Any, sample_weight: Any, is_warm: bool) -> None:
-        tree, sample, factors = own_tree(self, self.estimator_, X, y, sample_weight)
-        seeds = self._plan_bags(sample.weights, sample.is_kept, is_warm)
-        drawn = {seed: self._draw_features(seed) for seed in seeds.tolist()}
-        if self._bags.takes_all:  # weights have had no say in the draw, so they count here
+    def _grow_trees(
+        self, template: DecisionTree, X: Any, y: Any, sample_weight: Any, old: BaggingState | None
+    ) -> None:
+        tree, sample, factors = own_tree(self, template, X, y, sample_weight)
+        bags, seeds, new = self._plan_bags(sample.weights, sample.is_kept, old)
+        drawn = {seed: self._draw_features(seed) for seed in new.tolist()}
+        if bags.takes_all:  # weights have had no part in the draw, so they count here
             factors = factors * sample.weights
 
         def draw(seed: int) -> tuple[Array, Array]:
-            return _weighed(self._bags.counts(seed), factors), self._positions(drawn[seed])
+            return _weighed(bags.counts(seed), factors), self._positions(drawn[seed])
 
         problem = tree._own_problem(
-            sample, COARSE, count_of(self.max_features, self._columns.count)
+            sample, COARSE, count_of(self.max_features, self.n_features_in_)
         )
-        old = [] if self._model is None else [self._model.trees]
-        self._model = tree._mean_of(self._grow(old, problem, seeds, draw))
-        self._tree = tree
-        self._features = self._features + [drawn[seed] for seed in seeds.tolist()]
-        self._score_trees_out_of_bag(X, sample)
+        model = mean_of(self._grow(old, problem, new, draw), sample.state)
+        columns = (old.member_columns if old else []) + [drawn[seed] for seed in new.tolist()]
+        self.state_ = BaggingState(
+            **self.state_.shared, bags=bags, seeds=seeds, model=model,
+            template=template, tree=tree, members=[], member_columns=columns,
+        )  # fmt: skip
+        self._score_trees_out_of_bag(X, sample, old)
 
     def _fit_others(
-        self, X: Any, y: Any, sample_weight: Any, options: dict[str, Any], is_warm: bool
+        self,
+        template: BaseEstimator,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        options: dict[str, Any],
+        old: BaggingState | None,
     ) -> None:
         X, targets, weights = read_for_members(self, X, y, sample_weight)
-        self._taught: Any = self._taught if is_warm else taught_classes(self, self.estimator_)
-        is_kept = weights > 0
-        labels = taught_targets(self, targets, self._taught)
-        seeds = self._plan_bags(weights[is_kept], is_kept, is_warm).tolist()
-        drawn = [self._draw_features(seed) for seed in seeds]
+        classes = old.member_classes if old else member_classes(self.state_, template)
+        is_kept, labels = weights > 0, member_targets(self.state_, targets, classes)
+        bags, seeds, new = self._plan_bags(weights[is_kept], is_kept, old)
+        drawn = [self._draw_features(seed) for seed in new.tolist()]
 
         def task(seed: int, features: Array | None) -> Any:
-            member = seeded(self.estimator_, seed)
-            rows, row_weights = self._bag_for(member, seed, weights)
+            member = seeded(template, seed)
+            rows, row_weights = self._bag_for(member, bags, seed, weights)
             given = options | weighing(member, row_weights)
             return delayed(_fit_to_bag)(member, X, labels, given, rows, features)
 
-        self._others = self._others + run_tasks(self, map(task, seeds, drawn), len(seeds))
-        self._features = self._features + drawn
+        members = run_tasks(self, map(task, new.tolist(), drawn), len(new))
+        if old:
+            members, drawn = old.members + members, old.member_columns + drawn
+        state = self.state_ = BaggingState(
+            **self.state_.shared, bags=bags, seeds=seeds, model=None,
+            template=template, members=members, member_columns=drawn, member_classes=classes,
+        )  # fmt: skip
         self._score_out_of_bag(
-            targets[is_kept], lambda at, rows: self._ask(at, rows_of(X, rows), self._method, {}), 1
+            targets[is_kept], lambda at, rows: state.ask(at, rows_of(X, rows), self._method, {}), 1
         )
 
-    def _bag_for(self, member: Any, seed: int, weights: Array) -> tuple[Array, Array | None]:
+    def _bag_for(
+        self, member: Any, bags: Bags, seed: int, weights: Array
+    ) -> tuple[Array, Array | None]:
         """Return the rows to fit a member to, and any weights for all rows."""
-        bags, kept = self._bags, np.flatnonzero(weights)
+        kept = np.flatnonzero(weights)
         if bags.takes_all and bags.weights is not None:
             check_weights(self, member)
             return kept, weights
@@ -187,26 +258,18 @@ class Bagging(Averaging, Member):
         )
         return "predict_proba" if has_probabilities else "predict"
 
-    @property
-    def _parts(self) -> list[Any]:
-        return [self._model, *self._others]
-
-    def _ask(self, at: int, X: Any, method: str, options: dict[str, Any]) -> Array:
-        X = columns_of(X, self._features[at])
-        return member_outputs(self._others[at], X, self._taught, method, **options)
-
     def _mean(self, X: Any, caller: str, params: dict[str, Any]) -> Array:
         """Average the members' answers to what the method `caller` asks of them."""
-        self._require_fit()
-        if self._model is not None and not params:
-            return self._model.predict(self._table(X), self.n_jobs)
+        state = self.state_
+        if state.model is not None and not params:
+            return state.model.predict(self._table(X), self.n_jobs)
         method = caller if caller == "decision_function" else self._method
         options = routed(self, caller, params, "estimator", method)
         X = matched(self, X)
-        tasks = (delayed(self._ask)(at, X, method, options) for at in range(len(self._others)))
+        tasks = (delayed(state.ask)(at, X, method, options) for at in range(len(state.members)))
         # Each task holds the whole ensemble, which must not be sent to another process.
         answers = Parallel(self.n_jobs, require="sharedmem", return_as="generator")(tasks)
-        return sum(answers, np.zeros(1)) / len(self._others)
+        return sum(answers, np.zeros(1)) / len(state.members)
 
     def predict(self, X: Any, **params: Any) -> Array:
         """Predict each row of `X`. Under metadata routing, `params` go to the members."""
@@ -222,29 +285,22 @@ class Bagging(Averaging, Member):
     @property
     def estimators_(self) -> Sequence[Any]:
         """The fitted members. Each takes only its own columns, those in `estimators_features_`."""
-        self._require_fit()
-        if self._model is None:
-            return self._others
-        if "_members" not in vars(self):
-            trees = self._model.trees
-            # A tuple, since predictions would not follow a change to it.
-            self._members = tuple(self._view(trees, at) for at in range(trees.tree_count))
-        return self._members
-
-    def _view(self, trees: Trees, at: int) -> DecisionTree:
-        tree = trees.between(at, at + 1)
-        features = self._features[at]
-        seed = self._member_seeds[at]
-        if features is None:
-            return self._tree._showing(tree, seed)
-        view = self._tree._showing(tree.among(features), seed)
-        return view._adopt(self, self._columns.take(features))
+        state = self.state_
+        if state.model is None:
+            return state.members
+        # A tuple, since predictions would not follow a change to it.
+        state.cache = state.cache or tuple(map(state.view, range(len(state.seeds))))
+        return state.cache
 
     @property
     def estimators_features_(self) -> list[Array]:
         """For each member, the positions of the columns that it drew."""
-        self._require_fit()
-        return [self._positions(features) for features in self._features]
+        return [*map(self._positions, self.state_.member_columns)]
+
+    def _as_sum(self) -> ModelState:
+        if self.state_.model is None:
+            raise NotASumError(f"its members are {type(self.estimator_).__name__}")
+        return ModelState(**self.state_.shared, model=self.state_.model)
 
     def __sklearn_tags__(self) -> Tags:
         return narrow_tags(super().__sklearn_tags__(), [self._template()])

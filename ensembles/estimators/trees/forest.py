@@ -1,20 +1,27 @@
 """Random forests and extremely randomised trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from ensembles.estimators.core.base import Classifier, Sample, all_or_nothing
+from ensembles.estimators.core.checks import (
+    check_mean,
+)
 from ensembles.estimators.core.parameters import RULES, Rule, one_of
+from ensembles.estimators.core.state import (
+    State,
+)
 from ensembles.estimators.inputs.columns import Encoded
 from ensembles.estimators.inputs.targets import balancing_weights
-from ensembles.estimators.trees.averaging import Averaging
-from ensembles.estimators.trees.quantiles import QuantileRegressor
-from ensembles.estimators.trees.shaping import TreeModel
+from ensembles.estimators.trees.averaging import Averaging, AveragingState
+from ensembles.estimators.trees.quantiles import QuantileRegressor, QuantileState
+from ensembles.estimators.trees.shaping import TreeModel, mean_of
 from ensembles.estimators.trees.tree import (
     CLASS_CRITERIA,
     NUMBER_CRITERIA,
@@ -27,9 +34,19 @@ from ensembles.learn.common.copies import common_copies
 from ensembles.learn.common.splits import Splitter
 from ensembles.learn.exact.workspace import COARSE, RANDOM
 from ensembles.machine.compiling import Array
+from ensembles.model.predict import Model
 from ensembles.model.trees import join
 
 FOLDS = 5
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ForestState(QuantileState, AveragingState):
+    model: Model
+
+    def check(self) -> None:
+        super().check()
+        check_mean(self.model, len(self.seeds))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,6 +54,8 @@ class Forest(Averaging, TreeModel):
     """What all forests share."""
 
     criterion: str = ""
+
+    state_type: ClassVar[type[State]] = ForestState
 
     _multi_output: ClassVar[bool] = True
     _search: ClassVar[int] = COARSE
@@ -48,21 +67,22 @@ class Forest(Averaging, TreeModel):
             raise ValueError(
                 "max_samples needs bootstrap=True. Without it every tree gets every row."
             )
-        self._forget("_support")
-        old = [self._trees] if self.__sklearn_is_fitted__() else []
+        self.state_: ForestState
+        old = self.state_ if self.__sklearn_is_fitted__() else None
         sample = self._sample(X, y, sample_weight, self.categorical_features)
-        seeds = self._plan_bags(sample.weights, sample.is_kept, bool(old))
+        bags, seeds, new = self._plan_bags(sample.weights, sample.is_kept, old)
         problem = self._problem(sample, self.criterion, self._search, self.n_features_in_)
         features = np.arange(self.n_features_in_)
 
         def draw(seed: int) -> tuple[Array, Array]:
-            weights = self._bags.counts(seed) if self.bootstrap else sample.weights
+            weights = bags.counts(seed) if self.bootstrap else sample.weights
             if getattr(self, "class_weight", None) == "balanced_subsample":
                 weights = weights * balancing_weights(sample.targets, weights)
             return weights, features
 
-        self._model = self._mean_of(self._grow(old, problem, seeds, draw))
-        self._score_trees_out_of_bag(X, sample)
+        model = mean_of(self._grow(old, problem, new, draw), sample.state)
+        self.state_ = ForestState(**sample.state.shared, model=model, bags=bags, seeds=seeds)
+        self._score_trees_out_of_bag(X, sample, old)
         if isinstance(self, ForestRegressor) and self.quantiles:
             copies = common_copies(sample.table, sample.targets[:, 0])
             self._learn_spread(sample, self._held_out_predictions(X, sample, copies), copies)
@@ -77,20 +97,21 @@ class Forest(Averaging, TreeModel):
     @property
     def estimator_(self) -> DecisionTree:
         """The same as `estimator`, once the forest is fitted."""
-        self._require_fit()
+        check_is_fitted(self)
         return self.estimator
 
     @property
     def estimators_(self) -> tuple[DecisionTree, ...]:
         """The trees, as fitted `DecisionTree` views. Assign a list of them to change the forest."""
-        if "_members" not in vars(self):
-            template, trees = self.estimator_._adopt(self, self._columns), self._trees
+        state = self.state_
+        if state.cache is None:
+            template = self.estimator
             # A tuple, since predictions would not follow a change made in place.
-            self._members = tuple(
-                template._showing(trees.between(at, at + 1), seed)
-                for at, seed in enumerate(self._member_seeds)
+            state.cache = tuple(
+                template._showing(state.tree_model(at).trees, state, seed)
+                for at, seed in enumerate(state.seeds)
             )
-        return self._members
+        return state.cache
 
     @estimators_.setter
     def estimators_(self, members: Sequence[DecisionTree]) -> None:
@@ -98,10 +119,9 @@ class Forest(Averaging, TreeModel):
             raise ValueError(
                 "estimators_ must be trees with this forest's columns, levels and classes."
             )
-        self._model = self._mean_of(join([member._trees for member in members]))
-        seeds = [member.random_state for member in members]
-        self._member_seeds = [seed if isinstance(seed, int) else 0 for seed in seeds]
-        self._forget("_members", "_spread", "_support")
+        model = mean_of(join([member.state_.model.trees for member in members]), self.state_)
+        seeds = [it.random_state if isinstance(it.random_state, int) else 0 for it in members]
+        self.state_ = replace(self.state_, model=model, seeds=seeds, spread=None, support=None)
 
     def apply(self, X: Any) -> Array:
         """Return the node at which each row ends in each tree."""
@@ -112,12 +132,12 @@ class Forest(Averaging, TreeModel):
         return self._paths(X), self._trees.roots.copy()
 
 
-def _knowledge(model: Any) -> Any:
+def _knowledge(model: object) -> Any:
     """Return what trees must agree on, to be averaged."""
     if not isinstance(model, TreeModel):
         return None
-    classes = [some.tolist() for some in getattr(model, "_classes", ())]
-    return model._columns, classes, model.n_outputs_
+    state = model.state_
+    return state.columns, [some.tolist() for some in state.classes_by_output], state.outputs
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -158,18 +178,18 @@ class ForestRegressor(Forest, QuantileRegressor):
     def _held_out_predictions(self, X: Any, sample: Sample, copies: Array | None) -> Array:
         """Predict each row by trees that learned no copy of it: these, or those of five folds."""
         if self.bootstrap and copies is None:
-            seeds, predict = self._member_seeds, self._tree_predictor(X, sample)
-            means = self._bags.out_of_bag_means(seeds, predict, self.n_outputs_, self.n_jobs)
+            seeds, predict = self.state_.seeds, self._tree_predictor(X, sample)
+            means = self.state_.bags.out_of_bag_means(seeds, predict, self.n_outputs_, self.n_jobs)
             return means[sample.is_kept]
         means = np.full(sample.targets.shape, np.nan)
-        given = Encoded(self._columns, sample.table)
+        given = Encoded(sample.state.columns, sample.table)
         forest = clone(self).set_params(
             quantiles=False, oob_score=False, warm_start=False, verbose=0
         )
         splitter = Splitter(sample.targets[:, 0], False, copies)
         for is_held, _ in splitter.splits(FOLDS, FOLDS, self._seeds(1)[0]).folds:
             forest.fit(given, sample.targets, sample.weights * ~is_held)
-            means[is_held] = forest._model.predict(sample.table[is_held], self.n_jobs)
+            means[is_held] = forest.state_.model.predict(sample.table[is_held], self.n_jobs)
         return means
 
 

@@ -11,13 +11,22 @@ the chance of each such point mass, and the ladder then describes only the other
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 
 from ensembles.estimators.core.base import Regressor, Sample
+from ensembles.estimators.core.checks import (
+    check_model,
+    require,
+)
+from ensembles.estimators.core.state import (
+    Floats,
+    ModelState,
+)
+from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.trees.bags import GroupBags
 from ensembles.learn.common.limits import UNLIMITED, Limits
 from ensembles.learn.common.ranking import rank_columns
@@ -40,14 +49,43 @@ LEAST_MASS, TAIL_ROWS = 0.05, 10  # a point mass holds this share of the rows, a
 
 class Spread(NamedTuple):
     distances: Model  # below and above; it reads the columns and then the prediction
-    levels: Array  # rising
-    rungs: Array  # the scaled error at each of the levels
+    levels: Floats  # rising
+    rungs: Floats  # the scaled error at each of the levels
+
+    def check(self, columns: Columns) -> None:
+        distances, levels, rungs = self
+        check_model(distances, columns)
+        is_rising = all((steps[1:] >= steps[:-1]).all() for steps in (levels, rungs))
+        is_sound = len(distances.baseline) == 2 and distances.trees.values.min() >= 0
+        require(is_sound and is_rising and len(levels) == len(rungs) > 0, "bad spread")
 
 
 class Support(NamedTuple):
-    bounds: Array  # the least and the most
-    masses: Array  # rising
+    bounds: Floats  # the least and the most
+    masses: Floats  # rising
     chances: Model | None  # of each mass; it reads the columns and then the prediction
+
+    def check(self, columns: Columns) -> None:
+        bounds, masses, chances = self
+        if chances is not None:
+            check_model(chances, columns)
+        is_sound = len(masses) == (0 if chances is None else len(chances.baseline))
+        is_rising = np.isfinite(masses).all() and (np.diff(masses) > 0).all()
+        has_bounds = len(bounds) == 2 and bounds[0] <= bounds[1]
+        require(is_sound and is_rising and has_bounds, "bad support")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class QuantileState(ModelState):
+    spread: Spread | None = None
+    support: Support | None = None  # older files have none
+
+    def check(self) -> None:
+        super().check()
+        for part in (self.spread, self.support):
+            if part is not None:
+                require(self.classes is None, "a classifier has no quantiles")
+                part.check(replace(self.columns, count=self.columns.count + 1, labels=None))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,37 +98,38 @@ class QuantileRegressor(Regressor):
 
     quantiles: bool = False
 
+    @property
+    def _learned(self) -> QuantileState:
+        return cast(QuantileState, self.state_)
+
     def predict_quantiles(self, X: Any, levels: Any) -> Array:
         """Predict quantiles of `y` as [row, level]. Levels 0.05 and 0.95 bound 90% of new rows."""
         table, wanted = self._table(X), np.asarray(levels, float)
-        if "_spread" not in vars(self):
+        spread, support = self._learned.spread, self._learned.support
+        if spread is None:
             raise ValueError("predict_quantiles needs a model that was fitted with quantiles=True.")
         if wanted.ndim != 1 or not ((wanted > 0) & (wanted < 1)).all():
             raise ValueError(f"levels must be a list of numbers between 0 and 1. Got {levels!r}.")
-        centres = self._model.predict(table, self.n_jobs)
+        centres = self._learned.model.predict(table, self.n_jobs)
         table = _beside(table, centres)
-        distances = self._spread.distances.predict(table, self.n_jobs)
+        distances = spread.distances.predict(table, self.n_jobs)
 
         def ladder(at: Array) -> Array:
-            rungs = np.interp(at, self._spread.levels, self._spread.rungs)
+            rungs = np.interp(at, spread.levels, spread.rungs)
             return centres + np.where(rungs > 0, distances[:, 1:], distances[:, :1]) * rungs
 
-        if "_support" not in vars(self):  # older files have none
+        if support is None:
             return np.maximum(ladder(wanted), self._floor)
-        bounds, masses, chances = self._support
+        bounds, masses, chances = support
         if chances is None:
             return ladder(wanted).clip(*bounds)
         return _mixed(ladder, masses, chances.predict(table, self.n_jobs), wanted).clip(*bounds)
 
     @property
-    def _parts(self) -> list[Any]:
-        return [self._model, vars(self).get("_spread"), vars(self).get("_support")]
-
-    @property
     def _floor(self) -> float:
         """The least that the loss allows `y` to be."""
         is_poisson = getattr(self, "criterion", None) == "poisson"
-        return 0.0 if is_poisson or self._model.link == EXPONENTIAL else -np.inf
+        return 0.0 if is_poisson or self._learned.model.link == EXPONENTIAL else -np.inf
 
     def _learn_spread(
         self,
@@ -110,7 +149,7 @@ class QuantileRegressor(Regressor):
 
         def bag(rows: Array, amounts: Array) -> tuple[Model, Array]:
             table = _beside(sample.table[rows], centres[rows])
-            is_categorical = np.append(self._columns.is_categorical, False)
+            is_categorical = np.append(sample.state.columns.is_categorical, False)
             units = np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
             problem = _problem(table, is_categorical, amounts, self.n_jobs)
             seeds = self._seeds(TREES)
@@ -120,7 +159,7 @@ class QuantileRegressor(Regressor):
         masses = _masses(targets[rows])
         is_mass = targets[rows, None] == masses
         chances = bag(rows, is_mass * 1.0)[0] if len(masses) else None
-        self._support = Support(_bounds(targets, forecasts is not None), masses, chances)
+        self._learned.support = Support(_bounds(targets, forecasts is not None), masses, chances)
         others = rows[~is_mass.any(axis=1)]
         rows = others if len(others) > 1 else rows
         sides = _sides(errors[rows], sample.weights[rows])
@@ -128,7 +167,7 @@ class QuantileRegressor(Regressor):
         levels, rungs = _ladder(errors[rows], held_out, sample.weights[rows])
         if forecasts is not None:
             rungs *= _widening(errors, (sample.targets - forecasts)[:, 0])
-        self._spread = Spread(distances, levels, rungs)
+        self._learned.spread = Spread(distances, levels, rungs)
 
 
 def _masses(targets: Array) -> Array:

@@ -11,6 +11,10 @@ from scipy import sparse
 from ensembles.estimators.core.base import Classifier, Estimator, Sample, Seed
 from ensembles.estimators.core.constraints import directions_of
 from ensembles.estimators.core.parameters import count_of
+from ensembles.estimators.core.state import (
+    ModelState,
+    State,
+)
 from ensembles.estimators.inputs.targets import check_counts
 from ensembles.estimators.trees.tree_view import paths_to
 from ensembles.learn.common.limits import UNLIMITED, Limits
@@ -59,10 +63,10 @@ class TreeModel(Estimator):
     n_jobs: int | None = None
 
     def _outputs(self, X: Any) -> Array:
-        table = self._table(X)
-        return self._model.predict(table, self.n_jobs)
+        self.state_: ModelState
+        return self.state_.model.predict(self._table(X), self.n_jobs)
 
-    def _limits(self, row_count: int, feature_count: int) -> Limits:
+    def _limits(self, state: State, row_count: int, feature_count: int) -> Limits:
         def rows(size: float) -> int:
             count = int(size) if isinstance(size, Integral) else math.ceil(size * row_count)
             return min(count, row_count + 1)
@@ -76,7 +80,7 @@ class TreeModel(Estimator):
             min_decrease=float(self.min_impurity_decrease),
             ccp_alpha=float(self.ccp_alpha),
             features_per_split=self._features_per_split(feature_count),
-            monotone=directions_of(self),
+            monotone=directions_of(self.monotonic_cst, state),
         )
 
     def _features_per_split(self, count: int) -> int:
@@ -92,25 +96,19 @@ class TreeModel(Estimator):
         if criterion == "poisson":
             check_counts(sample.targets, "criterion='poisson'")
         if isinstance(self, Classifier):
-            targets = class_targets(sample.targets, [*map(len, self._classes)], criterion)
+            targets = class_targets(sample.targets, sample.state.class_counts, criterion)
         else:
             targets = number_targets(sample.targets, criterion)
-        limits = self._limits(len(sample.weights), feature_count)
+        limits = self._limits(sample.state, len(sample.weights), feature_count)
         ranked = rank_columns(
-            sample.table, self._columns.is_categorical, search == RANDOM, self.n_jobs
+            sample.table, sample.state.columns.is_categorical, search == RANDOM, self.n_jobs
         )
         is_plain = not (targets.is_logarithmic or limits.monotone.any())
         return Problem(ranked, targets, limits, search, is_plain)
 
-    def _mean_of(self, trees: Trees) -> Model:
-        link = links.COMPLEMENT if getattr(self, "n_classes_", None) == 2 else links.IDENTITY
-        return Model(trees, np.zeros(trees.values.shape[1]), float(trees.tree_count), link)
-
     @property
     def _trees(self) -> Trees:
-        self._require_fit()
-        self._model: Model
-        return self._model.trees
+        return self.state_.model.trees
 
     def _leaves(self, X: Any) -> Array:
         return leaves_of(self._trees, self._table(X), self.n_jobs)
@@ -124,11 +122,16 @@ class TreeModel(Estimator):
         return importances(self._trees, self.n_features_in_, np.ones(self._trees.tree_count))
 
 
-def importances(trees: Trees, feature_count: int, say: Array | None) -> Array:
-    """Share out gains by feature. A tree counts for its `say`, or without one for its gain."""
+def mean_of(trees: Trees, state: State) -> Model:
+    link = links.COMPLEMENT if state.class_count == 2 else links.IDENTITY
+    return Model(trees, np.zeros(trees.values.shape[1]), float(trees.tree_count), link)
+
+
+def importances(trees: Trees, feature_count: int, weights: Array | None) -> Array:
+    """Share out gains by feature. A tree counts for its weight, or without one for its gain."""
     gains = trees.gains()
-    if say is not None:
+    if weights is not None:
         totals = np.add.reduceat(gains, trees.roots[:-1])
-        gains *= np.repeat(say / np.where(totals, totals, 1), np.diff(trees.roots))
+        gains *= np.repeat(weights / np.where(totals, totals, 1), np.diff(trees.roots))
     shares = np.bincount(trees.features, gains, feature_count)
     return shares / (shares.sum() or 1)

@@ -10,10 +10,17 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from ensembles.estimators.core.base import Classifier, Estimator, Regressor, Sample, all_or_nothing
+from ensembles.estimators.core.checks import (
+    check_mean,
+)
 from ensembles.estimators.core.parameters import Rule, one_of
-from ensembles.estimators.inputs.columns import Columns
+from ensembles.estimators.core.state import (
+    Learned,
+    ModelState,
+    State,
+)
 from ensembles.estimators.inputs.targets import class_weights
-from ensembles.estimators.trees.shaping import TreeModel
+from ensembles.estimators.trees.shaping import TreeModel, mean_of
 from ensembles.estimators.trees.tree_view import TreeView
 from ensembles.learn.common.pruning import pruning_path
 from ensembles.learn.exact.forest import grow_forest
@@ -23,6 +30,15 @@ from ensembles.model.trees import Trees
 
 CLASS_CRITERIA: dict[str, Rule] = {"criterion": (one_of("gini", "entropy", "log_loss"),)}
 NUMBER_CRITERIA: dict[str, Rule] = {"criterion": (one_of("squared_error", "poisson"),)}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeState(ModelState):
+    max_features: int
+
+    def check(self) -> None:
+        super().check()
+        check_mean(self.model, 1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,6 +53,9 @@ class DecisionTree(TreeModel):
     criterion: str = ""
     splitter: str = "best"
 
+    state_type: ClassVar[type[State]] = TreeState
+    max_features_ = Learned("max_features")
+
     _multi_output: ClassVar[bool] = True
 
     @all_or_nothing
@@ -46,38 +65,35 @@ class DecisionTree(TreeModel):
         problem = self._own_problem(sample, EXACT, self.n_features_in_)
         everything = sample.weights, np.arange(self.n_features_in_)
         tree = grow_forest(problem, self._seeds(1), lambda _: everything, 1, lambda: None)
-        self._model = self._mean_of(tree)
-        self.max_features_ = problem.limits.features_per_split
+        self.state_ = self._state_of(tree, sample.state)
         return self
 
     def _own_problem(self, sample: Sample, best_search: int, feature_count: int) -> Problem:
         search = best_search if self.splitter == "best" else RANDOM
         return self._problem(sample, self.criterion, search, feature_count)
 
-    def _adopt(self, owner: Estimator, columns: Columns) -> Self:
-        """Take over an ensemble's knowledge of the data, to grow or to show its trees."""
-        self._remember(columns)
-        self.n_outputs_ = getattr(owner, "n_outputs_", 1)
-        if isinstance(self, Classifier) and isinstance(owner, Classifier):
-            self.classes_, self.n_classes_ = owner.classes_, owner.n_classes_
-        self.max_features_ = self._features_per_split(columns.count)
-        return self
+    def _state_of(self, tree: Trees, state: State) -> TreeState:
+        drawn = self._features_per_split(state.columns.count)
+        return TreeState(**state.shared, model=mean_of(tree, state), max_features=drawn)
 
-    def _showing(self, tree: Trees, seed: int | None = None) -> Self:
+    def _within(self, ensemble: State) -> State:
+        """Take over an ensemble's knowledge of the data, to grow or to show its trees."""
+        classes = ensemble.classes if isinstance(self, Classifier) else None
+        return State(columns=ensemble.columns, outputs=ensemble.outputs or 1, classes=classes)
+
+    def _showing(self, tree: Trees, ensemble: State, seed: int | None = None) -> Self:
         """Return a fitted copy that is a view of one tree of an ensemble."""
-        view = copy.copy(self)
-        view._model = self._mean_of(tree._replace(outputs=np.zeros(1, np.int64)))
+        view, tree = copy.copy(self), tree._replace(outputs=np.zeros(1, np.int64))
+        view.state_ = self._state_of(tree, self._within(ensemble))
         view.random_state = seed
         return view
 
     @property
     def tree_(self) -> TreeView:
         """The tree's nodes, as arrays."""
-        if "_members" not in vars(self):
-            tree = self._trees
-            class_counts = [*map(len, self._classes)] if isinstance(self, Classifier) else None
-            self._members = TreeView(tree, self._columns, class_counts)
-        return self._members
+        state = self.state_
+        state.cache = state.cache or TreeView(self._trees, state.columns, state.class_counts)
+        return state.cache
 
     def get_depth(self) -> int:
         """Return the most splits between the root and a leaf."""
@@ -143,10 +159,11 @@ def own_tree(
     if owner.categorical_features is not None:
         tree.categorical_features = owner.categorical_features
     sample = owner._sample(X, y, sample_weight, tree.categorical_features)
-    tree._adopt(owner, owner._columns)
+    sample = sample._replace(state=tree._within(sample.state))
     factors = np.ones(len(sample.weights))
     if getattr(tree, "class_weight", None) is not None:
-        factors = class_weights(tree.class_weight, tree._classes, sample.targets, sample.weights)
+        classes = sample.state.classes_by_output
+        factors = class_weights(tree.class_weight, classes, sample.targets, sample.weights)
     return tree, sample, factors
 
 

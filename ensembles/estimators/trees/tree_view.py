@@ -30,7 +30,7 @@ class TreeView:
         weighted_n_node_samples: Their total weight.
     """
 
-    def __init__(self, tree: Trees, columns: Columns, class_counts: list[int] | None) -> None:
+    def __init__(self, tree: Trees, columns: Columns, class_counts: list[int]) -> None:
         self._tree, self._columns = tree, columns
         self._describe_splits()
         self.impurity = tree.summaries["impurity"]
@@ -101,8 +101,8 @@ def paths_to(trees: Trees, leaves: Array) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones_like(visited), visited, starts), shape)
 
 
-def _by_output(values: Array, class_counts: list[int] | None) -> Array:
-    if class_counts is None:
+def _by_output(values: Array, class_counts: list[int]) -> Array:
+    if not class_counts:
         return values[:, :, None]
     if class_counts == [2]:
         values = np.hstack([1 - values, values])
