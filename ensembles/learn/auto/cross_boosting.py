@@ -29,7 +29,7 @@ from ensembles.model.trees import Trees, join
 
 MOST_ROUNDS, SHORTEST_BATCH = 2000, 6
 PATIENCE = 1.0  # over the rate, the rounds that may pass with no gain worth having
-# A gain of this share of the constant's loss is not, which ends the pursuit of a known target.
+# No gain below this share of the constant's loss is worth having: the target is all but known.
 NEGLIGIBLE = 4e-5
 
 

@@ -43,8 +43,7 @@ class Splitter(NamedTuple):
     def splits(self, parts: int, count: int, seed: int, late: float = LATEST_SHARE) -> Splits:
         """Hold out `count` of `parts` even parts in turn, and with times the last share `late`."""
         targets, has_classes, copies, groups, times = self
-        if groups is not None and copies is not None and len(copies) > MOST_COPIES * copies.max():
-            copies = None  # rows that recur so often will recur in new groups too
+        copies = copies if groups is None else _if_rare(copies)
         units = copies if groups is None else groups
         latest: list[Fold] = []
         if times is not None:
@@ -70,7 +69,7 @@ class Splitter(NamedTuple):
         """Hold out about `share` of the rows, once: the latest, whole groups, or any at random."""
         if self.groups is None and self.times is None:
             strata = self.targets if self.has_classes else np.zeros(len(self.targets))
-            return _random_fold(strata, self.copies, share, seed)
+            return _random_fold(strata, _if_rare(self.copies), share, seed)
         parts = min(max(2, round(1 / share)), MOST_PARTS)
         folds, _, latest = self.splits(parts, parts, seed, share)
         # A rare class may lie wholly in the first choice, which would leave nothing to tell apart.
@@ -83,10 +82,19 @@ class Splitter(NamedTuple):
         )
 
 
+def _if_rare(copies: Array | None) -> Array | None:
+    """Rows that recur very often are kinds of row, which will recur in new data too."""
+    return None if copies is None or len(copies) > MOST_COPIES * copies.max() else copies
+
+
 def _random_fold(strata: Array, units: Array | None, share: float, seed: int) -> Fold:
     """Hold out a share of the units, evenly over strata, each of which keeps one back."""
     if units is not None:
-        strata = strata[np.unique(units, return_index=True)[1]]
+        by_unit = strata[np.unique(units, return_index=True)[1]]
+        # Where each stratum is a single unit, only its copies can be spared.
+        if len(np.unique(by_unit)) == len(by_unit):
+            return _random_fold(strata, None, share, seed)
+        strata = by_unit
     order = _shuffled_within(strata, np.random.default_rng(seed))
     spare = order[1:][strata[order[1:]] == strata[order[:-1]]]
     if not len(spare):

@@ -8,6 +8,7 @@ Terms:
              the team's size, and a parent less one child is exactly the other child.
     shard    the rows that one thread owns and keeps sorted by node
     job      a node whose histograms are to be filled, with any sibling found by subtraction
+    entry    where a searched node's choices go: twice its job, and one more for the sibling
     idle     rows that follow the splits but add to no histogram: out of the bag, or for validation
     opening  a split that the root is given, unless its bin is 0. Its sides are in `sides[0]`
 """
@@ -98,9 +99,9 @@ class State(NamedTuple):
     spill: Array  # int32 [thread, position in its node]
     queue: Array
     jobs: Array
-    choices: Array  # CHOICE [2 * job + is sibling, tile]
-    choice_sides: Array  # uint8 [2 * job + is sibling, tile, bin]
-    allowed: Array  # bool [2 * job + is sibling, feature]
+    choices: Array  # CHOICE [entry, tile]
+    choice_sides: Array  # uint8 [entry, tile, bin]
+    allowed: Array  # bool [entry, feature]
     candidates: Array
     histograms: Array  # [tile, histogram, bin, BIN_LANES]: the pool, then one for each thread
     free: Array  # the pool's unused histograms

@@ -28,3 +28,11 @@ def test_a_holdout_takes_its_share_in_whole_units(tie):
     assert len(judges) == is_held.sum() == pytest.approx(25, abs=3)
     assert not {*TIMES[is_held]} & {*TIMES[~is_held]}
     assert is_held[-len(judges) :].all() == (tie == "times")
+
+
+@pytest.mark.parametrize(("kinds", "repeats", "has_classes"), [(10, 50, False), (5, 10, True)])
+def test_a_holdout_leaves_each_of_a_few_kinds_of_row_to_learn(kinds, repeats, has_classes):
+    copies = np.arange(kinds).repeat(repeats)
+    is_held, judges = Splitter(copies, has_classes, copies).holdout(0.1, seed=0)
+    assert len(judges) == len(copies) // 10
+    assert len({*copies[~is_held]}) == kinds
