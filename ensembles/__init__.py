@@ -19,12 +19,15 @@ from ensembles.estimators.trees.forest import (
     RandomForestRegressor,
 )
 from ensembles.estimators.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ensembles.estimators.wrappers.encoded import Encoded
+from ensembles.estimators.wrappers.scaled import Scaled
 from ensembles.explain.bias_variance import bias_variance
 from ensembles.explain.shap import shap_values
 from ensembles.explain.text import export_text
 from ensembles.io.onnx import to_onnx
 from ensembles.io.saving import load, save
 from ensembles.learn.common.copies import copy_groups
+from ensembles.serving.predictor import Predictor
 
 __all__ = [
     "AdaBoostClassifier",
@@ -36,14 +39,17 @@ __all__ = [
     "BrownBoostClassifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "Encoded",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
     "LogitBoostClassifier",
+    "Predictor",
     "RUSBoostClassifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "Scaled",
     "StackingClassifier",
     "StackingRegressor",
     "VotingClassifier",

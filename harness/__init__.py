@@ -8,13 +8,13 @@ from harness.errors import InputError
 if TYPE_CHECKING:
     from harness.comparing.command import compare
     from harness.intake.prepared import prepare
-    from harness.serving.predictor import load
+    from harness.serving.loading import load
 
 __all__ = ["InputError", "compare", "load", "prepare"]
 
 _HOMES = {
     "compare": "harness.comparing.command",
-    "load": "harness.serving.predictor",
+    "load": "harness.serving.loading",
     "prepare": "harness.intake.prepared",
 }
 

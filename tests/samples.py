@@ -7,7 +7,11 @@ from sklearn.base import is_classifier
 
 import ensembles
 
-CLASSES = [getattr(ensembles, name) for name in ensembles.__all__ if name[0].isupper()]
+CLASSES = [
+    getattr(ensembles, name)
+    for name in ensembles.__all__
+    if name.endswith(("Classifier", "Regressor"))
+]
 
 
 def named(*prefixes):

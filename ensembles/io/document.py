@@ -11,7 +11,8 @@ import numpy as np
 
 from ensembles.estimators.core.checks import require
 from ensembles.estimators.inputs.columns import Columns
-from ensembles.io.kinds import INTERVAL, OBJECTS, PARTS, RENAMED, Fields, Kind, Unsaved, model_kinds
+from ensembles.io.kinds import INTERVAL, OBJECTS, PARTS, Fields, Kind, Unsaved, model_kinds
+from ensembles.io.migrations import RENAMED
 
 NAMED = ("parameters", "fitted")  # the fields that are JSON objects with no kind
 
@@ -117,7 +118,8 @@ class _Reader:
             return self.block(**value)
         if name == "same columns":
             return self.columns[value["index"]]
-        require(name in self.kinds, _unknown(name))
+        remedy = "a newer release, or its class among `classes`"
+        require(name in self.kinds, f"it holds a {name!r}, which needs {remedy}")
         built = self.kinds[name].build(_converted(value, self.read))
         if type(built) is Columns:
             self.columns.append(built)
@@ -129,9 +131,3 @@ class _Reader:
         require(is_inside, "an array lies outside the file")
         self.unread -= size
         return self.blocks[start : start + size]
-
-
-def _unknown(name: str) -> str:
-    if name.startswith("harness."):
-        return "it was written by `ensembles compare --save`. Open it with harness.load"
-    return f"it holds a {name!r}, which needs a newer release, or its class among `classes`"

@@ -12,13 +12,18 @@ from ensembles.estimators.committees.combiner import NonNegativeCombiner
 from ensembles.estimators.core.checks import array, require
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.trees.bags import Bags
+from ensembles.estimators.wrappers.encoded import Encoded
+from ensembles.estimators.wrappers.scaled import Scaled
 from ensembles.io import estimators
 from ensembles.io.arrays import array_fields, array_from
+from ensembles.io.migrations import REBUILT
 from ensembles.io.trees import model_fields, model_from
 from ensembles.model.predict import Model
 from ensembles.reading.dates import DateStyle
 from ensembles.reading.levels import Levels
 from ensembles.reading.numbers import NumberStyle
+from ensembles.serving.predictor import Predictor
+from ensembles.serving.readings import Reading
 
 Fields = dict[str, Any]
 
@@ -144,12 +149,17 @@ PARTS = [
     _plain(NonNegativeCombiner, "NonNegativeCombiner"),
     _plain(NumberStyle, "NumberStyle"),
     _plain(DateStyle, "DateStyle"),
+    _plain(Reading, "Reading"),
+    *(Kind(name, None, vars, build) for name, build in REBUILT.items()),
     *map(_plain, estimators.SPLITTERS),
 ]
-# What the first release called them.
-RENAMED = {"harness.NumberStyle": "NumberStyle", "harness.DateStyle": "DateStyle"}
 
 
 def model_kinds(classes: Iterable[type]) -> list[Kind]:
     """Return the kinds that a whole file may be, given the caller's further classes."""
-    return [*map(_own, estimators.own_classes()), *map(_plain, [*estimators.LINEAR, *classes])]
+    plain = [_plain(kind, kind.__name__) for kind in (Encoded, Scaled, Predictor)]
+    return [
+        *map(_own, estimators.own_classes()),
+        *plain,
+        *map(_plain, [*estimators.LINEAR, *classes]),
+    ]

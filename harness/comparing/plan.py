@@ -14,8 +14,7 @@ from harness.data import Dataset
 from harness.data.folds import outer_folds
 from harness.errors import InputError
 from harness.models.baselines import bagged
-from harness.models.contenders import CONTENDERS, Contender
-from harness.models.linear import MOST_LEVELS
+from harness.models.contenders import CONTENDERS, Contender, encoded_width
 from harness.results.study import EXPLAINED, READABLE, PlanOutcome, Question, bagged_name
 
 ESSENTIAL = ("constant", "linear", READABLE, EXPLAINED)
@@ -40,10 +39,6 @@ MOST_ENCODED_CELLS = 80_000_000  # The linear model holds a few copies of them, 
 OVERHEAD_CELLS = 100_000
 HOPEFUL_GROWTH = 0.7
 CURVE_POINTS = 3
-
-
-def encoded_width(data: Dataset) -> int:
-    return len(data.columns) + sum(min(len(levels), MOST_LEVELS) for levels in data.levels)
 
 
 def overhead_rows(data: Dataset) -> float:

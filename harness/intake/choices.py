@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ensembles.reading.cells import listed
-from harness.errors import InputError
+from harness.errors import InputError, as_input_errors
 from harness.intake.names import find_name
 from harness.intake.sheet import Sheet
 
@@ -52,7 +52,8 @@ class Choices:
             keep=several(self.keep),
             categorical=several(self.categorical),
         )
-        sheet.check_unrepeated(exact.target)
+        with as_input_errors():
+            sheet.check_unrepeated(exact.target)
         if exact.target in (exact.group, exact.time, *exact.drop):
             raise InputError(f"{exact.target!r} is the target, so it can have no other role.")
         if both := set(exact.drop) & {*exact.keep, *exact.categorical}:

@@ -1,11 +1,7 @@
 """What a column holds, and the recipe that reads the same column from other rows."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,86 +11,19 @@ from ensembles.reading.cells import (
     Cells,
     Factors,
     factors,
-    has_no_value,
-    listed,
     text_of,
     tidy,
 )
-from ensembles.reading.dates import SERIAL, DateStyle, date_parts, seconds_of
+from ensembles.reading.dates import SERIAL, DateStyle
 from ensembles.reading.kinds import Style, are_truths, learn_style
-from ensembles.reading.levels import Levels, learn_levels, merge_note
+from ensembles.reading.levels import learn_levels
+from ensembles.reading.names import folded
 from ensembles.reading.numbers import Mark, NumberStyle
-from harness.errors import InputError
-from harness.intake.names import folded, name_words
-
-Kind = Literal["numeric", "categorical", "datetime", "dropped"]
+from ensembles.serving.readings import Kind, Reading
+from harness.intake.names import name_words
 
 DATE_WORDS = {"date", "datetime", "timestamp", "dob", "datum", "fecha"}
 LEAST_SERIAL, MOST_SERIAL = 10_000, 73_000  # From 1927 to 2099.
-
-
-class Found(NamedTuple):
-    """What some cells gave."""
-
-    values: NDArray  # Numbers, level numbers or seconds, with NaN where there is none.
-    unread: list[Any]  # Words among numbers or dates, or labels that training never saw.
-    merged: dict[Any, Any]  # Labels in another case, each with its level.
-
-    def notes(self, name: str, what: str = "{} as missing") -> tuple[str, ...]:
-        unread = self.unread and f"In {name!r}, read {what.format(listed(self.unread))}."
-        merged = self.merged and f"In {name!r}, {merge_note(self.merged)}."
-        return tuple(note for note in (unread, merged) if note)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """All that is needed to turn a column's cells into features, with no further guess."""
-
-    kind: Kind
-    reason: str
-    style: Style | None = None
-    levels: tuple[str, ...] = ()
-    sentinel: float | None = None
-    parts: tuple[str, ...] = ()
-
-    @cached_property
-    def _levels(self) -> Levels:
-        return Levels(self.levels)
-
-    def read(self, cells: Cells) -> Found:
-        if not isinstance(cells, Factors):
-            if isinstance(self.style, NumberStyle) and cells.dtype.kind != "M":
-                self.style.check_bare(cells)
-                return Found(self._without_gaps(cells.astype(float)), [], {})
-            if isinstance(self.style, DateStyle) and cells.dtype.kind == "M":
-                return Found(seconds_of(cells), [], {})
-        cells = factors(cells)
-        found = self.read_distinct(cells.values)
-        return found._replace(values=cells.spread(found.values))
-
-    def read_distinct(self, cells: list[Any]) -> Found:
-        values, merged = (self.style.read(cells), {}) if self.style else self._levels.read(cells)
-        pairs = zip(cells, values, strict=True)
-        unread = [cell for cell, value in pairs if value != value and not has_no_value(cell)]
-        return Found(self._without_gaps(np.asarray(values, float)), unread, merged)
-
-    def at_a_glance(self, cell: Any) -> float | None:
-        """The value of a known label or a plain number, which is most of what a service gets."""
-        if self.style is None:
-            return self._levels.get(cell) if type(cell) is str else None
-        if type(cell) not in (float, int) or self.kind != "numeric" or cell == self.sentinel:
-            return None
-        return cell if abs(cell) < math.inf and getattr(self.style, "unit", "") != "%" else None
-
-    def _without_gaps(self, values: NDArray) -> NDArray:
-        values[np.isinf(values) | (values == self.sentinel)] = np.nan
-        return values
-
-    def features(self, name: str, values: NDArray) -> dict[str, NDArray]:
-        if self.kind != "datetime":
-            return {} if self.kind == "dropped" else {name: values}
-        parts = date_parts(values)
-        return {f"{name} ({part})": parts[part] for part in self.parts}
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,14 +53,6 @@ class Column:
 
     def dropped(self, reason: str) -> Self:
         return replace(self, reading=Reading("dropped", reason), warnings=())
-
-
-@contextmanager
-def naming(name: str, remedy: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(f"cannot read column {name!r}: {error}{remedy}.") from None
 
 
 def column_of(name: str, cells: Cells, reading: Reading) -> Column:

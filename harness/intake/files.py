@@ -16,11 +16,12 @@ from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ensembles.reading.cells import listed, text_of
+from ensembles.reading.names import unique_names
 from harness.errors import InputError
 from harness.intake.header import HEADER_WITHIN, Line, header_place, split_header
 from harness.intake.margins import is_filled, with_margins_named, without_margins
 from harness.intake.names import find_name
-from harness.intake.sheet import Sheet, check_shape, rows_at_a_time, unique_names
+from harness.intake.sheet import Sheet, check_shape, rows_at_a_time
 
 MOST_BYTES = 2_000_000_000
 SNIFFED_LINES = 60
@@ -92,7 +93,7 @@ def read_parquet(path: Path, request: Request) -> Iterator[Sheet]:
             check_size(sum(group.total_byte_size for group in groups))
             tables = [file.read()]
         for table in tables:
-            yield Sheet.of(table.column_names, table.columns, "Parquet")
+            yield replace(Sheet.of(table.column_names, table.columns), origin="Parquet")
 
 
 def under_header(lines: Iterator[Line], request: Request, origin: str) -> Iterator[Sheet]:

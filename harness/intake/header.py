@@ -7,8 +7,9 @@ from statistics import median_high
 from typing import NamedTuple
 
 from ensembles.reading.cells import tidy
+from ensembles.reading.names import folded
 from ensembles.reading.numbers import is_quantity
-from harness.intake.names import find_names, folded, is_named_as_code
+from harness.intake.names import find_names, is_named_as_code
 
 HEADER_WITHIN = 200
 JOINER = ": "

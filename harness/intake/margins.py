@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ensembles.reading.cells import has_no_value
+from ensembles.reading.names import folded
 from ensembles.reading.numbers import NumberStyle, commonest_unit, evident_mark
-from harness.intake.names import folded
 from harness.intake.sheet import Sheet, texts_of
 
 MOST_FOOTER_ROWS = 10

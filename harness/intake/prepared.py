@@ -7,22 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ensembles.reading.cells import listed
 from ensembles.reading.dates import NO_DAY, DateStyle
 from ensembles.reading.numbers import Mark
+from ensembles.serving.encoding import encode_frame
+from ensembles.serving.readings import Reading, naming
 from harness.data import Dataset
 from harness.data.folds import LEAST_GROUPS, LEAST_TIMES, shuffled_order
-from harness.errors import InputError
+from harness.errors import InputError, as_input_errors
 from harness.intake import structure
 from harness.intake.choices import Choices
-from harness.intake.columns import Column, Reading, as_categories, naming, read_column
-from harness.intake.encoding import encode_frame
+from harness.intake.columns import Column, as_categories, read_column
 from harness.intake.files import Request, read_file
 from harness.intake.leaks import Leak, find_leaks
 from harness.intake.screening import screened, with_date_parts, without_placeholders
-from harness.intake.sheet import Sheet
+from harness.intake.sheet import Sheet, check_shape
 from harness.intake.target import Target, as_target, read_target
 
 
@@ -42,9 +44,16 @@ class Prepared(Dataset):
     warnings: list[str]
     time_style: object = field(default=None, repr=False)
 
-    def encode(self, frame: Any) -> NDArray:
-        """New rows as an array like `X`, with each column found by name and read as before."""
-        return encode_frame(self.readings, frame)
+    @property
+    def frame(self) -> pd.DataFrame:
+        """`X` with the names of its columns and levels, as the library's estimators take it."""
+        return self.labelled(self.X)
+
+    @as_input_errors()
+    def encode(self, frame: Any, *, as_frame: bool = False) -> Any:
+        """New rows like `X`, or like `frame`, with each column found by name and read as before."""
+        X = encode_frame(self.readings, frame)
+        return self.labelled(X) if as_frame else X
 
 
 def prepare(table: Any, target: str, **choices: Any) -> Prepared:
@@ -60,7 +69,9 @@ def prepare(table: Any, target: str, **choices: Any) -> Prepared:
     if isinstance(table, str | os.PathLike):
         (sheet,) = read_file(Path(table), Request([given.target], given.sheet, given.encoding))
     else:
-        sheet = Sheet.from_frame(table)
+        with as_input_errors():
+            sheet = Sheet.from_frame(table)
+        check_shape(len(sheet), len(sheet.columns))
     return Intake(sheet, given.spelled_as_in(sheet)).prepared()
 
 
@@ -82,7 +93,7 @@ class Intake:
         usual = Mark(decimal, is_stated=True) if decimal else Mark(sheet.usual_mark)
         for name in sheet.columns:
             remedy = "" if name == self.choices.target else ", or use --drop or --categorical"
-            with naming(name, remedy):
+            with as_input_errors(), naming(name, remedy):
                 column = self.column(name, Mark(".", True) if name in sheet.with_points else usual)
             yield column
 

@@ -1,21 +1,20 @@
 """Columns under a header, whatever they came from."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ensembles.reading.cells import Cells, Factors, factors, has_no_value, is_missing, tidy
-from ensembles.reading.frames import has_huge, labels_of, open_column, series_of
-from ensembles.reading.numbers import evident_mark
+from ensembles.reading.cells import Cells, has_no_value
+from ensembles.reading.frames import has_huge
+from ensembles.reading.numbers import NumberStyle, evident_mark
+from ensembles.serving.encoding import NamedColumns
 from harness.errors import InputError
 
 MOST_COLUMNS = 20_000
@@ -34,20 +33,6 @@ def check_shape(rows: int, columns: int) -> None:
 
 def rows_at_a_time(width: int) -> int:
     return max(1 + CELLS_AT_A_TIME // width, 200)
-
-
-def unique_names(headers: Iterable[str]) -> list[str]:
-    """Blank and repeated headers are named as pandas names them."""
-    names = [tidy(header) or f"Unnamed: {at}" for at, header in enumerate(headers)]
-    taken = set(names)
-    seen = Counter[str]()
-    for at, name in enumerate(names):
-        while seen[name] and names[at] in taken:
-            names[at] = f"{name}.{seen[name]}"
-            seen[name] += 1
-        seen[name] = seen[name] or 1
-        taken.add(names[at])
-    return names
 
 
 def is_text(column: Any) -> bool:
@@ -76,27 +61,13 @@ def plain_numbers(column: pa.ChunkedArray, mark: str) -> NDArray | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
-    """`columns` are a frame's series or Arrow arrays. Those of a text file hold only text."""
+class Sheet(NamedColumns):
+    """A table and where it came from. The columns of a text file hold only text."""
 
-    columns: dict[str, Any]
-    headers: list[str]  # As written, so with any repeats.
-    origin: str
+    origin: str = "a data frame"
     mark: str | None = "."  # The decimal mark to assume where no value shows one.
     warnings: tuple[str, ...] = ()
     with_points: frozenset[str] = frozenset()  # Columns where a workbook's fractions became text.
-
-    @classmethod
-    def of(cls, headers: Sequence[str], columns: Iterable[Any], origin: str) -> Self:
-        named = zip(unique_names(headers), columns, strict=True)
-        return cls(dict(named), [tidy(header) for header in headers], origin)
-
-    @classmethod
-    def from_frame(cls, frame: Any) -> Self:
-        if not nw.dependencies.is_into_dataframe(frame):
-            raise InputError(f"give a data frame or a file's path, not {type(frame).__name__}.")
-        check_shape(*frame.shape)
-        return cls.of([*map(str, labels_of(frame) or ())], series_of(frame), "a data frame")
 
     @classmethod
     def from_rows(cls, header: list[str], rows: Iterator[list[str]], origin: str) -> Self:
@@ -112,29 +83,19 @@ class Sheet:
             pa.chunked_array([cells.slice(at * n, n) for cells, n in blocks], pa.string())
             for at in range(width)
         )
-        return cls.of(header, columns, origin)
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        return replace(cls.of(header, columns), origin=origin)
 
     def cells(self, name: str, mark: str | None = None) -> Cells:
-        """Open a column. Given a decimal `mark`, text may come out as the numbers that it holds."""
         column = self.columns[name]
         if mark and is_text(column) and (numbers := plain_numbers(column, mark)) is not None:
             return numbers
-        cells = open_column(column)
-        if has_huge(cells):
-            cells = open_column(column, keeps_integers=True)
-        if isinstance(cells, Factors):
-            return cells.in_use()
-        if cells.dtype.kind == "c":
-            raise InputError(f"column {name!r} holds complex numbers. Give each part a column.")
-        if cells.dtype == object:  # Lists and the like.
-            return open_column(np.array([None if is_missing(it) else str(it) for it in cells]))
-        if cells.dtype.kind == "m":
-            return cells / np.timedelta64(1, "s")
-        is_exact = cells.dtype.kind == "b" or (cells.dtype.kind in "iu" and has_huge(cells))
-        return factors(cells) if is_exact else cells
+        return super().cells(name)
+
+    def style_for(self, name: str, style: NumberStyle) -> NumberStyle:
+        """A workbook's own numbers have a point, whatever the text of training had."""
+        if name not in self.with_points or evident_mark(texts_of(self.columns[name], 300)) == ",":
+            return style
+        return replace(style, mark=".", span=style.span if style.unit == "%" else None)
 
     @property
     def usual_mark(self) -> str | None:
@@ -142,10 +103,6 @@ class Sheet:
         columns = [*filter(is_text, self.columns.values())]
         size = 2 + 5_000 // (1 + len(columns))
         return evident_mark(text for it in columns for text in texts_of(it, size)) or self.mark
-
-    def check_unrepeated(self, name: str) -> None:
-        if self.headers.count(name) > 1:
-            raise InputError(f"more than one column is named {name!r}. Rename or remove one.")
 
     def row(self, at: int) -> list[str]:
         return [column[at].as_py() for column in self.columns.values()]

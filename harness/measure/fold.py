@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numba.core.event import install_timer
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 import ensembles
 from harness.data import Dataset, Split
@@ -22,6 +21,7 @@ from harness.measure.worker import shared_file
 from harness.measure.workers import Workers
 from harness.models import metrics
 from harness.models.recipes import recipe, settled
+from harness.models.trial import Setup
 from harness.results.layout import Row
 from harness.results.study import EXPLAINED, READABLE
 
@@ -77,7 +77,7 @@ class Fold(Case):
         y = test.y
         details = self.description(model, train) if self.is_described and not self.repeat else {}
         if details and self.model.name == EXPLAINED:
-            details["importances"] = importances(getattr(model, "fitted_", model), test)
+            details["importances"] = importances(model, test)
         if test.task == "binary":
             y, predictions = (y, predictions) if self.positive else (1 - y, predictions[:, ::-1])
             if self.is_described and y.any():
@@ -92,15 +92,17 @@ class Fold(Case):
     def description(self, model: Any, train: Dataset) -> dict[str, Any]:
         if self.model.family == "own":
             return {}
+        structure = [*Setup(train, 0, 1).structure_for(model)]
+        code = {"recipe": recipe(model), "structure": structure}
         if self.model.name != READABLE:
-            return {"recipe": recipe(model)}
+            return code
         # The same tree again, from named columns and levels.
-        tree = clone(settled(model)).set_params(categorical_features=None)
+        tree = settled(model).set_params(categorical_features=None)
         tree.fit(
             train.labelled(train.X), np.array(train.classes)[train.y] if train.classes else train.y
         )
         rules = ensembles.export_text(tree, max_depth=16, show_weights=True)
-        return {"recipe": recipe(model), "rules": rules, "leaves": int(tree.get_n_leaves())}
+        return code | {"rules": rules, "leaves": int(tree.get_n_leaves())}
 
 
 def importances(model: Any, test: Dataset) -> dict[str, float]:

@@ -9,15 +9,16 @@ import cloudpickle
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 import ensembles
+from ensembles import Encoded
 from harness.data import Dataset
 from harness.errors import InputError
 from harness.models.contenders import Builder, Contender
-from harness.models.linear import Encoded
 from harness.models.recipes import settled
 from harness.models.trial import Setup, Trial
-from harness.models.wrapper import Wrapper
+from harness.models.tuning import Search
 
 BAGS = 15
 
@@ -30,8 +31,8 @@ class OwnModel(Contender):
     def trial(self, setup: Setup) -> Trial:
         if not self.takes_frames:
             return super().trial(setup)
-        train = setup.train
-        fit = partial(self.build(setup).fit, train.labelled(train.X), train.y)
+        model, train = self.build(setup), setup.train
+        fit = partial(model.fit, train.labelled(train.X), train.y, **setup.structure_for(model))
         return Trial(fit, arrange=train.labelled)
 
 
@@ -60,36 +61,24 @@ def own_model(estimator: Any, data: Dataset) -> OwnModel:
     )
 
 
-@dataclass(eq=False, repr=False)
-class Labelled(Wrapper):
-    """Names the columns and levels of each array, for a user's model that takes frames."""
-
-    columns: tuple[str, ...]
-    categorical: tuple[int, ...]
-    levels: tuple[tuple[str, ...], ...]
-
-    def fit(self, X: NDArray, y: NDArray) -> Self:
-        self.fitted_ = clone(self.estimator).fit(self.prepared(X), y)
-        return self
-
-    def prepared(self, X: NDArray) -> Any:
-        return Dataset(X, X[:, 0], self.columns, self.categorical, levels=self.levels).labelled(X)
-
-
 def copy_of(model: Any, setup: Setup) -> Any:
     return clone(model)
 
 
 @dataclass(eq=False, repr=False)
-class Bagged(Wrapper):
+class Bagged(Search):
     """Tunes once, since tuning on a bootstrap sample would validate on copies of its own rows."""
 
     seed: int = 0
 
-    def fit(self, X: NDArray, y: NDArray) -> Self:
+    def fit(self, X: NDArray, y: NDArray, groups: Any = None, times: Any = None) -> Self:
         bagging = ensembles.BaggingClassifier if is_classifier(self) else ensembles.BaggingRegressor
-        member = settled(clone(self.estimator).fit(X, y))
-        self.fitted_ = bagging(member, BAGS, random_state=self.seed).fit(X, y)
+        given = {"groups": groups} if times is None else {"times": times}
+        is_told = (groups is not None or times is not None) and has_fit_parameter(
+            self.estimator, *given
+        )
+        member = settled(clone(self.estimator).fit(X, y, **(given if is_told else {})), is_told)
+        self.best_estimator_ = bagging(member, BAGS, random_state=self.seed).fit(X, y)
         return self
 
 

@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 from sklearn import neighbors
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.svm import SVR
 
 import ensembles
+from ensembles import Encoded
+from harness.data import Dataset
 from harness.models.kernel import SupportVectors
-from harness.models.linear import Encoded, Logistic, Ridge
 from harness.models.trial import Setup, Trial
-from harness.models.tuning import Blocked, Calibrated, Stopped, Tuned
+from harness.models.tuning import Calibrated, Tuned
+
+MOST_NEWTON_COLUMNS = 200
 
 Builder = Callable[[Setup], Any]
 
@@ -37,7 +41,8 @@ class Contender:
         return None
 
     def trial(self, setup: Setup) -> Trial:
-        return Trial(partial(self.build(setup).fit, setup.train.X, setup.train.y))
+        model, train = self.build(setup), setup.train
+        return Trial(partial(model.fit, train.X, train.y, **setup.structure_for(model)))
 
 
 CONTENDERS: dict[str, Contender] = {}
@@ -63,14 +68,28 @@ def constant(setup: Setup) -> Any:
     return setup.trees("DecisionTree", min_samples_split=10**9)
 
 
-def penalised(setup: Setup) -> Any:
+def encoded_width(data: Dataset, knots: int = 0) -> int:
+    """About how many columns a linear model gets."""
+    numbers = (len(data.columns) - len(data.levels)) * (1 + knots)
+    return numbers + sum(1 + min(len(levels), Encoded.MOST_LEVELS) for levels in data.levels)
+
+
+def logistic(setup: Setup, knots: int = 0) -> LogisticRegression:
+    # Under a weak penalty L-BFGS needs hundreds of steps, where Newton's method needs ten.
+    is_narrow = encoded_width(setup.train, knots) <= MOST_NEWTON_COLUMNS
+    solver = "newton-cholesky" if is_narrow and setup.train.task == "binary" else "lbfgs"
+    return LogisticRegression(solver=solver, max_iter=3000)
+
+
+def penalised(setup: Setup, knots: int = 0) -> Any:
     blocks = setup.train.blocks
     if not setup.train.classes and blocks:  # Ridge's own tuning leaves out one row at a time.
-        return Tuned(Ridge(), {"alphas": np.logspace(4, -3, 8)[:, None].tolist()}, 20_000, blocks)
+        return Tuned(Ridge(), {"alpha": np.logspace(4, -3, 8).tolist()}, 20_000, blocks)
     if not setup.train.classes:
-        return Ridge(alphas=np.logspace(-6, 5, 23))
+        return RidgeCV(alphas=np.logspace(-6, 5, 23))
     # The penalty acts as a prior, so its best value hardly moves with more rows.
-    return Tuned(Logistic(), {"penalty": (300, 30, 5, 1, 0.1, 0.01)}, 5_000, blocks)
+    costs = [1 / penalty for penalty in (300, 30, 5, 1, 0.1, 0.01)]
+    return Tuned(logistic(setup, knots), {"C": costs}, 5_000, blocks)
 
 
 @single("linear", "linear")
@@ -82,7 +101,7 @@ def linear(setup: Setup) -> Any:
 @single("splines", "linear")
 def splines(setup: Setup) -> Any:
     """The same on linear splines of each column: curves, but no interactions."""
-    return Encoded(penalised(setup), setup.train.categorical, knots=6)
+    return Encoded(penalised(setup, knots=6), setup.train.categorical, knots=6)
 
 
 @single("nearest neighbours", "neighbours")
@@ -178,7 +197,7 @@ def adaboost(setup: Setup) -> Any:
 @ensemble("gradient boosting", "boosting")
 def gradient_boosting(setup: Setup) -> Any:
     """Up to 1,000 rounds at depth 6 and rate 0.1, on sampled rows and columns, stopped early."""
-    model = setup.trees(
+    return setup.trees(
         "GradientBoosting",
         n_estimators=1_000,
         max_depth=6,
@@ -190,14 +209,12 @@ def gradient_boosting(setup: Setup) -> Any:
         validation_fraction=0.2 if len(setup.train) < 2_000 else 0.1,
         tol=1e-5 if setup.train.classes else 0.0,  # Any other would depend on the unit.
     )
-    return Stopped(model, blocks) if (blocks := setup.train.blocks) else model
 
 
 @ensemble("AutoBoost", "boosting")
 def autoboost(setup: Setup) -> Any:
     """Unlike boosted members, each averaged over folds, with no settings."""
-    model = setup.trees("AutoBoost")
-    return Blocked(model, blocks) if (blocks := setup.train.blocks) else model
+    return setup.trees("AutoBoost")
 
 
 def forest_and_boosting(setup: Setup) -> list[tuple[str, Any]]:
@@ -216,11 +233,11 @@ def stacking(setup: Setup) -> Any:
     """The forest, boosting and a linear model, with non-negative weights learned out of fold."""
     # Tuning the logistic member inside every fold would cost more than the rest of the stack.
     blocks, members = setup.train.blocks, dict(forest_and_boosting(setup))
-    plain = Encoded(Logistic() if setup.train.classes else Ridge([1.0]), setup.train.categorical)
+    plain = Encoded(logistic(setup) if setup.train.classes else Ridge(), setup.train.categorical)
     members["linear"] = plain if setup.train.classes or blocks else linear(setup)
     if blocks:  # Inside a fold a member cannot tell which rows belong together, so none may tune.
         fixed = {"n_estimators": 150, "n_iter_no_change": None}
-        members["boosting"] = members["boosting"].estimator.set_params(**fixed)
+        members["boosting"].set_params(**fixed)
     folds = 5 if len(setup.train) <= 100 else 3 if len(setup.train) < 10_000 else 2
     return setup.pick(ensembles, "Stacking")(
         list(members.items()),

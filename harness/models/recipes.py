@@ -4,24 +4,36 @@ import inspect
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import Ridge, RidgeCV
 
+from ensembles import Encoded
 from harness.data.splits import Blocks
-from harness.models.linear import Encoded, Ridge
-from harness.models.tuning import Calibrated, Stopped, Tuned
+from harness.models.tuning import Tuned
+
+UNSAID = ("n_jobs", "categorical_features")  # A frame's columns say what they hold.
 
 
-def settled(model: Any) -> Any:
-    """An unfitted copy, in which what tuning chose is fixed."""
-    if isinstance(model, Calibrated):
-        return clone(model).set_params(grid={name: [it] for name, it in model.choice_.items()})
-    if isinstance(model, Tuned | Stopped):
-        return settled(model.fitted_)
+def without_tuning(model: Any) -> Any:
+    """The same model, fitted or not, made of public classes alone."""
+    if isinstance(model, Tuned):
+        return getattr(model, "best_estimator_", model.estimator)
+    if isinstance(model, Encoded) and isinstance(model.estimator, Tuned):
+        model.estimator = clone(getattr(model, "estimator_", model.estimator.estimator))
+    return model
+
+
+def settled(model: Any, fixes_rounds: bool = False) -> Any:
+    """An unfitted copy, in which what tuning chose is fixed, and perhaps the rounds too."""
+    if isinstance(model, Tuned):
+        return clone(model.best_estimator_)
     if isinstance(model, Encoded):
-        return clone(model).set_params(estimator=settled(model.fitted_))
-    if isinstance(model, Ridge):
-        return Ridge(alphas=[model.alpha_])
-    members = getattr(model, "named_estimators_", {})
-    return clone(model).set_params(**{name: settled(each) for name, each in members.items()})
+        return clone(model).set_params(estimator=settled(model.estimator_))
+    if isinstance(model, RidgeCV):
+        return Ridge(model.alpha_)
+    if fixes_rounds and getattr(model, "n_iter_no_change", None):
+        return clone(model).set_params(n_estimators=model.n_estimators_, n_iter_no_change=None)
+    members = getattr(model, "named_estimators_", {}).items()
+    return clone(model).set_params(**{name: settled(it, fixes_rounds) for name, it in members})
 
 
 def recipe(model: Any) -> str:
@@ -46,8 +58,8 @@ def source(value: Any, imports: dict[str, set[str]]) -> str:
     public = kind.__module__.partition("._")[0].partition(".estimators.")[0]
     imports.setdefault(public, set()).add(kind.__name__)
     arguments = [
-        f"{name}={'data.categorical' if name.startswith('categorical') else source(given, imports)}"
+        f"{name}={source(given, imports)}"
         for name, parameter in inspect.signature(kind).parameters.items()
-        if repr(given := getattr(value, name)) != repr(parameter.default) and name != "n_jobs"
+        if repr(given := getattr(value, name)) != repr(parameter.default) and name not in UNSAID
     ]
     return f"{kind.__name__}({', '.join(arguments)})"

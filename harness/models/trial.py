@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
+from sklearn.utils.validation import has_fit_parameter
 
 import ensembles
 from harness.data import Dataset
@@ -19,6 +20,12 @@ class Setup:
     train: Dataset
     seed: int
     threads: int
+
+    def structure_for(self, model: Any) -> dict[str, NDArray | None]:
+        """The argument that tells a model's `fit` which rows must stay together or in order."""
+        name = "times" if self.train.in_time_order else "groups"
+        is_wanted = self.train.blocks and has_fit_parameter(model, name)
+        return {name: self.train.units} if is_wanted else {}
 
     def pick(self, library: Any, stem: str) -> Any:
         """The library's `<stem>Classifier` or `<stem>Regressor`, as the task demands."""

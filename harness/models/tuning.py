@@ -13,13 +13,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from sklearn.base import clone, is_classifier
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.model_selection import KFold, ParameterGrid
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 
+from ensembles import Scaled
 from harness.data.splits import FOLDS, Blocks, Split
-from harness.models.linear import softmax
 from harness.models.scores import for_all_classes, squared_errors
-from harness.models.wrapper import Wrapper
 
 ENOUGH_HELD_OUT_ROWS = 500
 PATIENCE = 2
@@ -34,7 +36,29 @@ def learnable(folds: Iterable[Split], y: NDArray, has_classes: bool, most: int) 
 
 
 @dataclass(eq=False, repr=False)
-class Tuned(Wrapper):
+class Search(BaseEstimator):
+    """A subclass's `fit` sets `best_estimator_`, which then predicts with next to no overhead."""
+
+    estimator: Any
+    best_estimator_: Any = field(init=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.estimator)
+
+    @property
+    def classes_(self) -> NDArray:
+        return self.best_estimator_.classes_
+
+    def predict(self, X: NDArray) -> NDArray:
+        return self.best_estimator_.predict(X)
+
+    @available_if(lambda self: is_classifier(self.estimator))
+    def predict_proba(self, X: NDArray) -> NDArray:
+        return self.best_estimator_.predict_proba(X)
+
+
+@dataclass(eq=False, repr=False)
+class Tuned(Search):
     """The candidate with the least cross-validated squared error, refitted on all rows.
 
     The last parameter of `grid` runs from simple to flexible, and the search along it ends after
@@ -44,7 +68,6 @@ class Tuned(Wrapper):
     grid: dict[str, Sequence]
     most_rows: int | None = None
     blocks: Blocks | None = None
-    choice_: dict[str, Any] = field(init=False)
 
     def fit(self, X: NDArray, y: NDArray) -> Self:
         *others, walked = self.grid
@@ -53,21 +76,19 @@ class Tuned(Wrapper):
             for fixed in ParameterGrid({name: self.grid[name] for name in others})
             for step in self.walk([fixed | {walked: value} for value in self.grid[walked]], X, y)
         ]
-        _, self.choice_, learned = min(tried, key=lambda step: step[0])
-        for name, value in learned.items():
-            setattr(self, name, value)
-        self.fitted_ = clone(self.estimator).set_params(**self.choice_).fit(X, y)
+        _, best = min(tried, key=lambda step: step[0])
+        self.best_estimator_ = clone(best).fit(X, y)
         return self
 
-    def walk(self, path: list[dict], X: NDArray, y: NDArray) -> Iterator[tuple[float, dict, dict]]:
+    def walk(self, path: list[dict], X: NDArray, y: NDArray) -> Iterator[tuple[float, Any]]:
         folds = self.folds(y)
         best, setbacks = math.inf, 0
         for choice in path:
             model = clone(self.estimator).set_params(**choice)
             held_out = [self.held_out(model.fit(X[fit], y[fit]), X[test], y) for fit, test in folds]
             targets = np.concatenate([y[test] for _, test in folds])
-            loss, learned = self.judge(np.concatenate(held_out), targets)
-            yield loss, choice, learned
+            loss, candidate = self.judge(model, np.concatenate(held_out), targets)
+            yield loss, candidate
             best, setbacks = (loss, 0) if loss <= best else (best, setbacks + 1)
             if setbacks == PATIENCE:
                 return
@@ -85,65 +106,26 @@ class Tuned(Wrapper):
             return model.predict(X)
         return for_all_classes(model.predict_proba(X), model.classes_, all_y.max() + 1)
 
-    def judge(self, held_out: NDArray, y: NDArray) -> tuple[float, dict[str, float]]:
-        """A candidate's loss, and any fitted attributes to keep if it wins."""
-        return squared_errors(y, held_out).mean(), {}
-
-
-@dataclass(eq=False, repr=False)
-class Stopped(Wrapper):
-    """Boosting that finds its number of rounds on a held-out block, and then takes all rows."""
-
-    blocks: Blocks
-
-    def fit(self, X: NDArray, y: NDArray) -> Self:
-        ((fit, test),) = learnable(self.blocks.split(X), y, is_classifier(self), most=1)
-        if is_classifier(self):
-            test = test[np.isin(y[test], y[fit])]
-        trial = clone(self.estimator).fit(X[fit], y[fit], X_val=X[test], y_val=y[test])
-        rounds = int(np.argmin(trial.validation_score_)) + 1
-        final = clone(self.estimator).set_params(n_estimators=rounds, n_iter_no_change=None)
-        self.fitted_ = final.fit(X, y)
-        return self
-
-
-@dataclass(eq=False, repr=False)
-class Blocked(Wrapper):
-    """AutoBoost, told which rows its inner splits must keep together or in order."""
-
-    blocks: Blocks
-
-    def fit(self, X: NDArray, y: NDArray) -> Self:
-        block = np.searchsorted(self.blocks.edges, np.arange(len(y)), side="right")
-        given = {"times": np.arange(len(y))} if self.blocks.in_time_order else {"groups": block}
-        self.fitted_ = clone(self.estimator).fit(X, y, **given)
-        return self
-
-
-def margins(model: Any, X: NDArray) -> NDArray:
-    scores = model.decision_function(X)
-    return scores[:, None] * (-0.5, 0.5) if scores.ndim == 1 else scores
+    def judge(self, model: Any, held_out: NDArray, y: NDArray) -> tuple[float, Any]:
+        """A candidate's loss, and what to fit if it wins."""
+        return squared_errors(y, held_out).mean(), model
 
 
 @dataclass(eq=False, repr=False)
 class Calibrated(Tuned):
     """Tunes a classifier whose scores are not probabilities, and scales them until they are."""
 
-    sharpness_: float = field(init=False)
-
     def held_out(self, model: Any, X: NDArray, all_y: NDArray) -> NDArray:
         scores = np.full((len(X), all_y.max() + 1), -np.inf)
-        scores[:, model.classes_] = margins(model, X)
+        margins = model.decision_function(X)
+        scores[:, model.classes_] = np.outer(margins, [-0.5, 0.5]) if margins.ndim == 1 else margins
         return scores
 
-    def judge(self, held_out: NDArray, y: NDArray) -> tuple[float, dict[str, float]]:
-        def loss(log_sharpness: float) -> float:
-            return squared_errors(y, softmax(np.exp(log_sharpness) * held_out)).mean()
+    def judge(self, model: Any, held_out: NDArray, y: NDArray) -> tuple[float, Any]:
+        def loss(log_scale: float) -> float:
+            return squared_errors(y, softmax(np.exp(log_scale) * held_out, axis=1)).mean()
 
         # The loss is flat at both extremes, so a coarse scan finds the valley first.
         start = min(range(-3, 8), key=loss)
         best = minimize_scalar(loss, bounds=(start - 1, start + 1), options={"xatol": 0.05})
-        return best.fun, {"sharpness_": math.exp(best.x)}
-
-    def predict_proba(self, X: NDArray) -> NDArray:
-        return softmax(self.sharpness_ * margins(self.fitted_, X))
+        return best.fun, Scaled(model, math.exp(best.x))

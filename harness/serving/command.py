@@ -5,18 +5,22 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow import csv
 
 from ensembles.io.replacing import replacing
-from harness.errors import InputError
-from harness.intake.encoding import encode_sheet
+from ensembles.reading.numbers import is_quantity
+from ensembles.serving.encoding import encode_table
+from harness.errors import InputError, as_input_errors
 from harness.intake.files import Request, read_file
 from harness.intake.sheet import Sheet
-from harness.serving.predictor import Predictor, load
+from harness.serving.loading import Predictor, load
 
 FORMULA = re.compile(r"[-+=@].*\w", re.DOTALL)  # Signs alone, such as + and -, run nothing.
 
@@ -28,8 +32,10 @@ def predict(
         raise InputError(f"the predictions would replace {out}. Choose another --out.")
     predictor = load(model, warm_up=False)
     gc.freeze()  # Or millions of short-lived rows make the collector walk every import.
-    request = Request([*predictor.columns], sheet, encoding, in_batches=True)
-    sheets = read_file(table, request)
+    known = [] if predictor.is_positional else [*predictor.columns]
+    sheets = read_file(table, Request(known, sheet, encoding, in_batches=True))
+    if predictor.is_positional:
+        sheets = (numbered(each, len(predictor.columns)) for each in sheets)
     try:
         with destination(out) as file:
             write_answers(predictor, sheets, file)
@@ -42,10 +48,11 @@ def predict(
 
 
 def write_answers(predictor: Predictor, sheets: Iterable[Sheet], file: IO[bytes]) -> None:
-    labels = [*map(inert, predictor.labels)]
     noted: set[str] = set()
     for at, sheet in enumerate(sheets):
-        X, notes = encode_sheet(predictor.readings, sheet)
+        with as_input_errors():
+            X, notes = encode_table(predictor.readings, sheet)
+            answers = predictor.answers(X)
         for note in (
             *sheet.warnings,
             *(it for name in notes if name not in noted for it in notes[name]),
@@ -53,8 +60,31 @@ def write_answers(predictor: Predictor, sheets: Iterable[Sheet], file: IO[bytes]
             print(f"Note: {note}", file=sys.stderr)
         noted.update(notes)
         options = csv.WriteOptions(include_header=at == 0)
-        csv.write_csv(pa.table(predictor.answers(X, labels)), file, options)
+        csv.write_csv(pa.table({name: defused(it) for name, it in answers.items()}), file, options)
     file.flush()
+
+
+def numbered(sheet: Sheet, count: int) -> Sheet:
+    """For a model that was fitted to an array, and so knows its columns only by their places."""
+    names = [*map(str, range(count))]
+    if set(names) <= set(sheet.columns):
+        return sheet
+    if len(sheet.columns) != count or any(map(is_quantity, sheet.headers)):
+        raise InputError(
+            f"the model was fitted without column names. Give it just its {count} columns, in the "
+            "order of training and under a header of names."
+        )
+    places = dict(zip(sheet.columns, names, strict=True))
+    columns = dict(zip(names, sheet.columns.values(), strict=True))
+    points = frozenset(places[name] for name in sheet.with_points)
+    return replace(sheet, columns=columns, headers=names, with_points=points)
+
+
+def defused(column: NDArray) -> NDArray:
+    if column.dtype.kind not in "OU":
+        return column
+    labels, places = np.unique(column, return_inverse=True)
+    return np.array([*map(inert, labels.tolist())], str)[places]
 
 
 def inert(label: Any) -> Any:

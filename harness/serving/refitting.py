@@ -8,10 +8,9 @@ from typing import Any
 import ensembles
 from harness.errors import InputError
 from harness.intake.prepared import Prepared
-from harness.models.baselines import Labelled, OwnModel
 from harness.models.contenders import Contender
+from harness.models.recipes import without_tuning
 from harness.models.trial import Setup
-from harness.serving.predictor import SAVED, Predictor
 
 
 def check_savable(contender: Contender, data: Prepared, path: Path) -> None:
@@ -21,7 +20,7 @@ def check_savable(contender: Contender, data: Prepared, path: Path) -> None:
     try:
         nearest = next(folder for folder in path.resolve().parents if folder.exists())
         with tempfile.TemporaryDirectory(dir=nearest) as folder:
-            store(contender, built(contender, data), data, Path(folder, path.name))
+            store(contender, contender.build(setup_for(data)), data, Path(folder, path.name))
     except OSError as error:
         raise unwritable(path, error) from None
 
@@ -29,7 +28,7 @@ def check_savable(contender: Contender, data: Prepared, path: Path) -> None:
 def refit_and_save(contender: Contender, data: Prepared, path: Path) -> None:
     # As in the worker, where the model earned its place with the same warnings hidden.
     with warnings.catch_warnings(action="ignore"):
-        model = built(contender, data).fit(data.X, data.y)
+        model = contender.trial(setup_for(data)).fit()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         store(contender, model, data, path)
@@ -37,18 +36,16 @@ def refit_and_save(contender: Contender, data: Prepared, path: Path) -> None:
         raise unwritable(path, error) from None
 
 
-def built(contender: Contender, data: Prepared) -> Any:
+def setup_for(data: Prepared) -> Setup:
     # The machine that serves the model may have other cores than this one.
-    model = contender.build(Setup(data, data.choices.seed, threads=-1))
-    if isinstance(contender, OwnModel) and contender.takes_frames:
-        return Labelled(model, data.columns, data.categorical, data.levels)
-    return model
+    return Setup(data, data.choices.seed, threads=-1)
 
 
 def store(contender: Contender, model: Any, data: Prepared, path: Path) -> None:
-    predictor = Predictor(contender.name, data.choices.target, data.classes, data.readings, model)
+    target, model = data.choices.target, without_tuning(model)
+    predictor = ensembles.Predictor(contender.name, target, data.classes, data.readings, model)
     try:
-        ensembles.save(predictor, path, classes=SAVED)
+        ensembles.save(predictor, path)
     except ValueError as error:
         raise InputError(f"cannot save {contender.name}: {error}") from None
 

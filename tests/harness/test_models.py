@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from ensembles import Encoded
 from harness.data import SOURCES, Dataset
 from harness.measure.case import Case
 from harness.measure.job import Skipped
-from harness.models.contenders import CONTENDERS
-from harness.models.linear import Encoded, Logistic, Ridge
+from harness.models.contenders import CONTENDERS, logistic
 from harness.models.scores import for_all_classes, score
 from harness.models.trial import Setup
 from harness.models.tuning import Tuned
@@ -41,17 +40,6 @@ def test_a_class_that_training_lacked_gets_no_probability():
     assert for_all_classes(np.array([0.25]), np.array([0, 2]), 3).tolist() == [[0.75, 0, 0.25]]
 
 
-@pytest.mark.parametrize(("dataset", "solver"), [("sonar", "newton-cholesky"), ("glass", "lbfgs")])
-def test_the_lean_logistic_model_predicts_as_scikit_learns(dataset, solver):
-    data = SOURCES[dataset].load()
-    X = (data.X - data.X.mean(axis=0)) / data.X.std(axis=0)
-    expected = LogisticRegression(solver=solver, max_iter=300).fit(X, data.y).predict_proba(X)
-    np.testing.assert_allclose(Logistic().fit(X, data.y).predict_proba(X), expected, atol=1e-9)
-    # A tenth of the penalty weighs the rows as ten copies of each would.
-    copies = LogisticRegression(max_iter=999).fit(X, data.y, np.full(len(X), 10)).predict_proba(X)
-    np.testing.assert_allclose(Logistic(0.1).fit(X, data.y).predict_proba(X), copies, atol=0.05)
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("dataset", "rows"), [("magic", 10_000), ("spambase", 1_000), ("vehicle", 800)]
@@ -62,17 +50,10 @@ def test_weakly_penalised_splines_converge_to_one_answer_on_any_number_of_thread
     weights = set()
     for threads in (1, 2):
         with threadpool_limits(threads):
-            model = Encoded(Logistic(0.01), knots=6).fit(data.X, data.y)
-        weights.add(model.fitted_.weights_.tobytes())
+            weak = logistic(Setup(data, 0, threads), knots=6).set_params(C=100)
+            model = Encoded(weak, knots=6).fit(data.X, data.y)
+        weights.add(model.estimator_.coef_.tobytes())
     assert len(weights) == 1
-
-
-def test_encoding_takes_gaps_constants_and_unseen_levels():
-    X = np.array([[1, 7, np.nan, 0], [3, 7, np.nan, 1], [np.nan, 7, np.nan, 1]])
-    model = Encoded(Ridge(), categorical=(3,)).fit(X, np.arange(3.0))
-    rows = np.array([[3, 9, 5, 0], [np.nan, 7, np.nan, 8]])
-    # The standardised number, two flags for gaps, and the levels 1 and 0.
-    assert model.prepared(rows).tolist() == [[1, 0, 0, 0, 1], [0, 1, 1, 0, 0]]
 
 
 def test_tuning_finds_the_size_of_the_true_tree():
@@ -80,7 +61,7 @@ def test_tuning_finds_the_size_of_the_true_tree():
     stairs = Dataset(data.X, np.floor(3 * data.X[:, 0]) + 0.3 * data.y, data.columns)
     tree = Setup(stairs, seed=0, threads=1).trees("DecisionTree")
     tuned = Tuned(tree, {"max_leaf_nodes": (2, 3, 200, 400)}).fit(data.X[:, :1], stairs.y)
-    assert tuned.choice_ == {"max_leaf_nodes": 3}
+    assert tuned.best_estimator_.max_leaf_nodes == 3
 
 
 @pytest.mark.parametrize("model", [name for name in CONTENDERS if name != "constant"])

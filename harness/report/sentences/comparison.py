@@ -190,6 +190,6 @@ def code(answer: Answer, call: str, width: int) -> str:
         return "# Your own estimator, as you passed it."
     *imports, model = recipes[0].splitlines()
     model = textwrap.fill(model, width, subsequent_indent="    ", break_on_hyphens=False)
-    return "\n".join(
-        ["import harness", *imports, f"data = {call}", model, "model.fit(data.X, data.y)"]
-    )
+    names = (name for each in answer.details(answer.recommended, "structure")[:1] for name in each)
+    fit = f"model.fit(data.frame, data.y{''.join(f', {name}=data.units' for name in names)})"
+    return "\n".join(["import harness", *imports, f"data = {call}", model, fit])

@@ -12,8 +12,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 import ensembles
+from ensembles import Encoded
 from harness.data import SOURCES, TABLES, Generator
-from harness.models.linear import Encoded
 from harness.models.scores import score
 from harness.results.layout import Row
 from harness.suites.experiments import experiment

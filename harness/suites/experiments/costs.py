@@ -10,8 +10,8 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 
 import ensembles
+from ensembles import Encoded
 from harness.measure.costs import time_calls
-from harness.models.linear import Encoded
 from harness.models.tuning import Tuned
 from harness.results.layout import Row
 from harness.suites.experiments import experiment

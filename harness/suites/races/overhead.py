@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ensembles
-from harness.models.linear import Encoded, Logistic
+from ensembles import Encoded
+from harness.models.contenders import logistic
 from harness.models.trial import Trial
 from harness.suites.races import boosting, trees
 from harness.suites.races.entrant import RaceSetup
@@ -75,7 +76,7 @@ def bare_stacking(setup: RaceSetup) -> Trial:
 
 
 def lean_linear(setup: RaceSetup) -> Trial:
-    return replace(setup.trial(Encoded(Logistic())), times_fit=False)
+    return replace(setup.trial(Encoded(logistic(setup))), times_fit=False)
 
 
 def pipeline_linear(setup: RaceSetup) -> Trial:

@@ -14,7 +14,7 @@ from harness.intake.prepared import prepare
 from harness.measure.costs import time_calls
 from harness.models.contenders import CONTENDERS
 from harness.results.layout import Row
-from harness.serving.predictor import load
+from harness.serving.loading import load
 from harness.serving.refitting import refit_and_save
 
 

@@ -1,14 +1,16 @@
 """Nothing about a test row reaches the model that is tested on it."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 import ensembles
 from harness import prepare
 from harness.data.folds import outer_folds, outer_split
 from harness.models.contenders import CONTENDERS
-from harness.models.linear import Ridge
 from harness.models.trial import Setup
 from tests.harness.compare.tables import dropped, numbers
 
@@ -92,10 +94,12 @@ def test_inner_splits_keep_the_rule(monkeypatch, rule, model):
     unit_of = dict(zip(data.y, data.units, strict=True))
 
     def spy_on(kind):
+        @functools.wraps(kind.fit)
         def fit(self, X, y, *others, fit=kind.fit, **options):
             if len(y) < ROWS:
                 fits.append([unit_of[value] for value in y])
-            assert "X_val" in options or not getattr(self, "n_iter_no_change", None)
+            if getattr(self, "n_iter_no_change", None):  # It splits for itself, by the rule.
+                fits.append(options[f"{rule}s"].tolist())
             return fit(self, X, y, *others, **options)
 
         monkeypatch.setattr(kind, "fit", fit)

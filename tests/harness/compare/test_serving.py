@@ -22,15 +22,15 @@ import ensembles
 import harness
 from ensembles.reading.dates import NO_DAY, SERIAL, DateStyle
 from ensembles.reading.numbers import NumberStyle
+from ensembles.serving.encoding import encode_frame, encode_record
+from ensembles.serving.readings import Reading
 from harness.cli import main
 from harness.comparing.plan import ESSENTIAL, OPTIONAL
 from harness.intake import sheet
-from harness.intake.columns import Reading
-from harness.intake.encoding import encode_frame, encode_record
 from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS
 from harness.serving.command import inert
-from harness.serving.refitting import built, refit_and_save
+from harness.serving.refitting import refit_and_save, setup_for
 from tests.harness.compare.tables import customers
 from tests.io.record import SAVED, SERVED
 
@@ -109,7 +109,7 @@ def test_every_model_that_can_be_recommended_can_be_saved(name, question, tmp_pa
     data = harness.prepare(TABLE[:50], **question)
     refit_and_save(CONTENDERS[name], data, tmp_path / "model")
     found = harness.load(tmp_path / "model", warm_up=False).predict(TABLE[:50])
-    fitted, X = built(CONTENDERS[name], data).fit(data.X, data.y), data.encode(TABLE[:50])
+    fitted, X = CONTENDERS[name].trial(setup_for(data)).fit(), data.encode(TABLE[:50])
     assert_array_equal(found.prediction, fitted.predict(X))
     if data.classes:
         assert_array_equal(found.iloc[:, 1:], fitted.predict_proba(X))
@@ -257,13 +257,36 @@ def test_the_output_never_replaces_an_input(predict, model, tmp_path):
         assert "would replace" in predict(as_text(NEW), "--out", path)[2]
 
 
-def test_each_loader_names_the_other(model):
-    with pytest.raises(ValueError, match=r"harness\.load"):
-        ensembles.load(model)
-    with pytest.raises(harness.InputError, match=r"ensembles\.load"):
-        harness.load(SAVED / "DecisionTreeRegressor.v1.model")
+def test_a_file_that_is_no_model_is_refused():
     with pytest.raises(harness.InputError, match="not a saved model"):
         harness.load(__file__)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.model")), ids=lambda path: path.stem)
+def test_the_command_takes_a_model_that_was_saved_from_python(path, tmp_path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    pd.DataFrame(expected["rows"]).iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
+    assert (
+        main(["predict", str(path), str(tmp_path / "new.csv"), "--out", str(tmp_path / "out")]) == 0
+    )
+    outputs = np.reshape(expected["outputs"], (len(expected["rows"]), -1))
+    assert_allclose(pd.read_csv(tmp_path / "out").iloc[:, -outputs.shape[1] :], outputs, atol=1e-12)
+
+
+def test_a_model_of_an_array_takes_a_files_columns_in_order(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    frame = NEW[["balance", "share"]]
+    tree = ensembles.DecisionTreeClassifier().fit(frame.to_numpy(), TABLE[["Churn", "city"]][:30])
+    ensembles.save(tree, "model")
+    frame.to_csv("new.csv", index=False)
+    assert main(["predict", "model", "new.csv", "--out", "out.csv"]) == 0
+    found = pd.read_csv("out.csv")
+    assert found.prediction_1.tolist() == TABLE.city[:30].tolist()
+    assert set(found.prediction_0) == {"no", f"'{FORMULA}"}
+    for text in (frame.to_csv(index=False, header=False), as_text(NEW)):
+        Path("new.csv").write_text(text, "utf-8")
+        assert main(["predict", "model", "new.csv"]) == 2
+        assert "fitted without column names" in capsys.readouterr().err
 
 
 PARTS = ("year", "month", "day of month", "weekday", "hour")
@@ -297,7 +320,7 @@ def test_a_record_is_read_as_a_frames_row_is(reading, cells):
     def outcome(encode, rows):
         try:
             return encode({"x": reading}, rows)
-        except harness.InputError as error:
+        except ValueError as error:
             return str(error)
 
     for cell in cells:
@@ -316,34 +339,24 @@ SERVICE = """
 import json, sys
 import pandas as pd
 from numba.core.event import install_recorder
-import ensembles, harness
+import {0}
 
-path, rows = sys.argv[1], pd.DataFrame(json.loads(sys.argv[2]))
-{start}
+model, rows = {0}.load(sys.argv[1]){1}, pd.DataFrame(json.loads(sys.argv[2]))
 with install_recorder("numba:compiler_lock") as compiler:
     for size in (1, 100, 10_000):
         model.predict(rows.sample(size, replace=True))
 assert not compiler.buffer, "a request waited for a kernel"
-"""
-LIBRARY_START = """
-model = ensembles.load(path)
-model.predict(rows[:1])
-model.predict(rows.sample(4096, replace=True))
+assert "{0}" == "harness" or "harness" not in sys.modules
 """
 
 
-@pytest.mark.parametrize(
-    ("path", "start"),
-    [
-        (SERVED / "AdaBoost.v1.model", "model = harness.load(path)"),
-        (SAVED / "StackingClassifier.v1.model", LIBRARY_START),
-    ],
-    ids=["harness", "library"],
-)
-def test_after_the_manuals_start_no_request_waits_for_a_kernel(path, start):
+@pytest.mark.parametrize("start", [("harness", ""), ("ensembles", ".warm_up()")], ids=str)
+@pytest.mark.parametrize("name", ["AdaBoost", "stacking"])
+def test_after_the_manuals_start_no_request_waits_for_a_kernel(name, start):
+    path = SERVED / f"{name}.v1.model"
     rows = json.dumps(json.loads(path.with_suffix(".json").read_text())["rows"])
     source = {"PYTHONPATH": str(Path(harness.__file__).parents[1])}
-    command = [sys.executable, "-c", SERVICE.format(start=start), path, rows]
+    command = [sys.executable, "-c", SERVICE.format(*start), path, rows]
     subprocess.run(command, check=True, env=os.environ | source)
 
 

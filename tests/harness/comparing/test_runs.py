@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -94,7 +95,9 @@ def test_the_printed_code_builds_a_model(run, monkeypatch):
     monkeypatch.chdir(run["out"].parents[1])
     exec(run["json"]["code"], names := {})
     data = names["data"]
-    assert np.corrcoef(names["model"].predict(data.X), data.y)[0, 1] > 0.85
+    assert np.corrcoef(names["model"].predict(data.frame), data.y)[0, 1] > 0.85
+    assert tuple(names["model"].feature_names_in_) == data.columns
+    assert "harness." not in run["json"]["code"].replace("harness.prepare", "")
 
 
 def test_the_saved_model_is_the_recommended_one(run):
@@ -142,9 +145,11 @@ def test_every_recipe_rebuilds_its_model(name, has_classes):
         data = harness.prepare(frame, "y")
     fitted = CONTENDERS[name].trial(Setup(data, 0, 1)).fit()
     exec(recipe(fitted), names := {"data": data})
-    rebuilt = names["model"].fit(data.X, data.y)
+    model = names["model"]
+    rebuilt = model.fit(data.frame, data.y, **Setup(data, 0, 1).structure_for(model))
+    assert not re.search(r"harness|ensembles\.", recipe(fitted))
     np.testing.assert_allclose(
-        public_predictor(rebuilt)(data.X), public_predictor(fitted)(data.X), atol=1e-3
+        public_predictor(rebuilt)(data.frame), public_predictor(fitted)(data.X), atol=1e-3
     )
 
 

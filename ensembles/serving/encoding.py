@@ -1,19 +1,28 @@
 """New rows as features, by the readings that training settled on. Nothing is guessed again."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import NDArray
 
-from ensembles.reading.cells import FEW_ROWS, FEW_VALUES, Cells, Factors, is_missing, listed
-from ensembles.reading.numbers import NumberStyle, evident_mark
-from harness.errors import InputError
-from harness.intake.columns import Found, Reading, naming
-from harness.intake.names import find_names
-from harness.intake.sheet import Sheet, texts_of
+from ensembles.machine.compiling import Array
+from ensembles.reading.cells import (
+    FEW_ROWS,
+    FEW_VALUES,
+    Cells,
+    Factors,
+    factors,
+    is_missing,
+    listed,
+    tidy,
+)
+from ensembles.reading.frames import has_huge, labels_of, open_column, series_of
+from ensembles.reading.names import find_names, unique_names
+from ensembles.reading.numbers import NumberStyle
+from ensembles.serving.readings import Found, Reading, naming
 
 Readings = Mapping[str, Reading]
 
@@ -21,28 +30,72 @@ UNSEEN = "as missing labels that training never saw: {}"
 AS_IN_TRAINING = ". Write the column as it was written in training"
 
 
+@dataclass(frozen=True, eq=False)
+class NamedColumns:
+    """A frame's series, or Arrow arrays, under names that are all different."""
+
+    columns: dict[str, Any]
+    headers: list[str]  # As written, so with any repeats.
+
+    @classmethod
+    def of(cls, headers: Sequence[str], columns: Iterable[Any]) -> Self:
+        named = zip(unique_names(headers), columns, strict=True)
+        return cls(dict(named), [tidy(header) for header in headers])
+
+    @classmethod
+    def from_frame(cls, frame: Any) -> Self:
+        if not nw.dependencies.is_into_dataframe(frame):
+            raise ValueError(f"give a data frame, not {type(frame).__name__}.")
+        return cls.of([*map(str, labels_of(frame) or ())], series_of(frame))
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def cells(self, name: str, mark: str | None = None) -> Cells:
+        """Open a column. Given a decimal `mark`, text may come out as the numbers that it holds."""
+        column = self.columns[name]
+        cells = open_column(column)
+        if has_huge(cells):
+            cells = open_column(column, keeps_integers=True)
+        if isinstance(cells, Factors):
+            return cells.in_use()
+        if cells.dtype.kind == "c":
+            raise ValueError(f"{name!r} holds complex numbers. Give each part a column")
+        if cells.dtype == object:  # Lists and the like.
+            return open_column(np.array([None if is_missing(it) else str(it) for it in cells]))
+        if cells.dtype.kind == "m":
+            return cells / np.timedelta64(1, "s")
+        is_exact = cells.dtype.kind == "b" or (cells.dtype.kind in "iu" and has_huge(cells))
+        return factors(cells) if is_exact else cells
+
+    def style_for(self, name: str, style: NumberStyle) -> NumberStyle:
+        """How this table writes a column that training wrote in `style`."""
+        return style
+
+    def check_unrepeated(self, name: str) -> None:
+        if self.headers.count(name) > 1:
+            raise ValueError(f"more than one column is named {name!r}. Rename or remove one.")
+
+
 def used(readings: Readings) -> dict[str, Reading]:
     return {name: reading for name, reading in readings.items() if reading.kind != "dropped"}
 
 
-def encode_sheet(readings: Readings, sheet: Sheet) -> tuple[NDArray, dict[str, tuple[str, ...]]]:
+def encode_table(
+    readings: Readings, table: NamedColumns
+) -> tuple[Array, dict[str, tuple[str, ...]]]:
     """The features, and by column any notes on values that were not read as they were written."""
     wanted = used(readings)
-    features: list[NDArray] = []
+    features: list[Array] = []
     notes = {}
-    for name, header in zip(wanted, find_names([*wanted], [*sheet.columns]), strict=True):
+    for name, header in zip(wanted, find_names([*wanted], [*table.columns]), strict=True):
         if f"{name}.1" not in readings:  # Or training had the same repeat.
-            sheet.check_unrepeated(header)
+            table.check_unrepeated(header)
         reading, mark = wanted[name], None
-        if isinstance(style := reading.style, NumberStyle):
-            # A workbook's own numbers have a point, whatever the text of training had.
-            if (
-                header in sheet.with_points
-                and evident_mark(texts_of(sheet.columns[header], 300)) != ","
-            ):
-                style = replace(style, mark=".", span=style.span if style.unit == "%" else None)
+        if isinstance(reading.style, NumberStyle):
+            style = table.style_for(header, reading.style)
             reading, mark = replace(reading, style=style), style.mark
-        cells = sheet.cells(header, mark)
+        cells = table.cells(header, mark)
         with naming(name, AS_IN_TRAINING):
             found = reading.read(cells)
             check_mostly_read(reading, cells, found)
@@ -70,14 +123,14 @@ def check_mostly_read(reading: Reading, cells: Cells, found: Found) -> None:
         )
 
 
-def encode_frame(readings: Readings, frame: Any) -> NDArray:
-    X, notes = encode_sheet(readings, Sheet.from_frame(frame))
+def encode_frame(readings: Readings, frame: Any) -> Array:
+    X, notes = encode_table(readings, NamedColumns.from_frame(frame))
     for note in (note for said in notes.values() for note in said):
         warnings.warn(note, stacklevel=3)
     return X
 
 
-def encode_record(wanted: Readings, record: Mapping[Any, Any]) -> NDArray:
+def encode_record(wanted: Readings, record: Mapping[Any, Any]) -> Array:
     """What `encode_frame` would give for one row, without the milliseconds that a frame costs."""
     try:
         cells = [record[name] for name in wanted]
@@ -98,7 +151,7 @@ def encode_record(wanted: Readings, record: Mapping[Any, Any]) -> NDArray:
 
 def value_of(name: str, reading: Reading, cell: Any) -> float:
     if np.ndim(cell):
-        raise InputError(f"a record has one value for each column, and {name!r} has several.")
+        raise ValueError(f"a record has one value for each column, and {name!r} has several.")
     if is_missing(cell):
         return np.nan
     with naming(name, AS_IN_TRAINING):

@@ -1,0 +1,158 @@
+"""A fitted model together with the readings of its columns, so that it takes raw rows."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ensembles.estimators.core.base import Estimator
+from ensembles.estimators.inputs.columns import UNWRITTEN, Columns
+from ensembles.estimators.wrappers.encoded import Encoded
+from ensembles.machine.compiling import Array
+from ensembles.reading.cells import text_of
+from ensembles.serving.encoding import encode_frame, encode_record, used
+from ensembles.serving.readings import Reading
+
+
+@dataclass(eq=False)
+class Predictor:
+    """A model that takes raw rows, and names its answers. `compare --save` stores one.
+
+    Attributes:
+        name: The model's name in the comparison, or else its class's.
+        target: The column that it predicts, if that is known.
+        classes: The target's labels, as text; none where the model gives no probabilities.
+        readings: By column of the training table, how it is read.
+        model: The fitted estimator. That of a comparison numbers the classes from 0.
+    """
+
+    name: str
+    target: str
+    classes: tuple[str, ...]
+    readings: dict[str, Reading] = field(repr=False)
+    model: Any = field(repr=False)
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        """Wrap any fitted estimator. Columns that had no names are called 0, 1 and so on."""
+        if isinstance(model, Predictor):
+            return cls(*(getattr(model, each.name) for each in fields(model)))
+        if not (count := getattr(model, "n_features_in_", 0)):
+            raise ValueError(f"This {type(model).__name__} was not fitted to a table.")
+        has_probabilities = hasattr(model, "predict_proba") and np.ndim(model.classes_[0]) == 0
+        classes = tuple(map(text_of, model.classes_)) if has_probabilities else ()
+        return cls(type(model).__name__, "", classes, _readings_of(model, count), model)
+
+    @cached_property
+    def columns(self) -> dict[str, Reading]:
+        """The readings of the columns that new rows must have."""
+        return used(self.readings)
+
+    def predict(self, rows: Any) -> Any:
+        """Give `prediction`, and for classes a `probability_<class>` of each.
+
+        Args:
+            rows: A pandas or Polars frame, for which the answer is a pandas frame; or one record,
+                a dict by column name, for which it is a dict.
+
+        Raises:
+            ValueError: If columns are missing, or one is not written as it was in training.
+        """
+        if isinstance(rows, Mapping):
+            outputs = self._outputs(encode_record(self.columns, rows))
+            values = outputs.ravel().tolist()
+            answer = [self.labels[outputs.argmax()], *values] if self.classes else values
+            return dict(zip(self._headers(len(answer)), answer, strict=True))
+        import pandas as pd  # a service that takes records never needs it
+
+        answers = self.answers(encode_frame(self.readings, rows))
+        return pd.DataFrame(answers, rows.index if isinstance(rows, pd.DataFrame) else None)
+
+    def answers(self, X: Array) -> dict[str, Array]:
+        """The columns of the answer for encoded rows."""
+        # scikit-learn's models refuse to predict no rows.
+        outputs = self._outputs(X if len(X) else np.zeros((1, X.shape[1])))
+        outputs = outputs.reshape(len(outputs), -1)[: len(X)]
+        best = [np.take(self.labels, outputs.argmax(axis=1))] if self.classes else []
+        return dict(zip(self._headers(outputs.shape[1]), [*best, *outputs.T], strict=True))
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """The classes, as numbers if that is what they all are."""
+        with suppress(ValueError):
+            numbers = [float(label) for label in self.classes]
+            if tuple(f"{it:.15g}" for it in numbers if math.isfinite(it)) == self.classes:
+                return [int(it) if it.is_integer() else it for it in numbers]
+        return list(self.classes)
+
+    @property
+    def is_positional(self) -> bool:
+        """Whether the model knows its columns only by their places."""
+        return not self.target and [*self.readings] == [*map(str, range(len(self.readings)))]
+
+    def warm_up(self) -> Self:
+        """Prepare for serving, so that no later prediction waits for a kernel."""
+        if hasattr(self.model, "warm_up"):
+            self.model.warm_up()
+        return self
+
+    def _headers(self, count: int) -> list[str]:
+        if self.classes or count == 1:
+            return ["prediction", *(f"probability_{label}" for label in self.classes)]
+        return [f"prediction_{output}" for output in range(count)]
+
+    def _outputs(self, X: Array) -> Array:
+        rows = self._labelled(X) if self._takes_frames else X
+        return self.model.predict_proba(rows) if self.classes else self.model.predict(rows)
+
+    @cached_property
+    def _takes_frames(self) -> bool:
+        """A comparison fits its own models to arrays, which is the quicker way."""
+        return not self.target or hasattr(self.model, "feature_names_in_")
+
+    def _labelled(self, X: Array) -> Any:
+        import pandas as pd
+
+        columns: dict[Any, Any] = {}
+        for column, reading in self.columns.items():
+            for name in reading.names(column):
+                values = columns[name] = X[:, len(columns)]
+                if reading.levels:
+                    codes = np.nan_to_num(values, nan=-1).astype(int)
+                    columns[name] = pd.Categorical.from_codes(codes, reading.levels)
+        return pd.DataFrame(dict(enumerate(columns.values())) if self.is_positional else columns)
+
+
+def _readings_of(model: Any, count: int) -> dict[str, Reading]:
+    """Read each column as the estimator itself does, or whichever of its members reads it."""
+    known = [*_columns_in(model)]
+    labels = known[0].labels if known else getattr(model, "feature_names_in_", None)
+    names = [*map(str, range(count) if labels is None else labels)]
+    readings = dict.fromkeys(names, Reading("numeric", "", UNWRITTEN, keeps_infinity=True))
+    for columns in known:
+        # A member that drew some of the columns knows them by name, if at all.
+        own = [*map(str, columns.labels)] if columns.labels else names
+        if len(own) == columns.count and readings.keys() >= set(own):
+            for place, style in columns.styles.items():
+                readings[own[place]] = Reading("numeric", "", style, keeps_infinity=True)
+            for place, levels in columns.levels.items():
+                texts = dict.fromkeys([*readings[own[place]].levels, *map(text_of, levels)])
+                readings[own[place]] = Reading("categorical", "", levels=tuple(texts))
+    return readings
+
+
+def _columns_in(model: Any) -> Iterator[Columns]:
+    if isinstance(model, Encoded):
+        yield model.columns_
+        return
+    if isinstance(model, Estimator):
+        yield model.state_.columns
+        members = getattr(model.state_, "members", None) or []
+    else:
+        members = [model.estimator_] if hasattr(model, "estimator_") else []
+    for member in members:
+        yield from _columns_in(member)
