@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from inspect import signature
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
@@ -217,7 +218,9 @@ def columns_of(X: Any, features: Array | None) -> Any:
     # A frame cannot be trusted with two columns of one name.
     if labels_of(X) is not None and len(set(features.tolist())) < len(features):
         X = X.to_numpy()
-    return X.take(features, axis=1) if hasattr(X, "iloc") else X[:, features]
+    if hasattr(X, "iloc"):
+        return X.take(features, axis=1)
+    return X[:, features] if labels_of(X) is None else nw.from_native(X)[:, features].to_native()
 
 
 def rows_of(data: Any, rows: Array) -> Any:
