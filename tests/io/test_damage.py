@@ -176,6 +176,37 @@ def test_an_initial_estimator_must_fit_the_scores(path):
             ensembles.load(sealed(path, *write_document(booster, ())))
 
 
+def without(name):
+    return lambda fitted: fitted.pop(name)
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "message"),
+    [
+        (ensembles.DecisionTreeClassifier(), without("classes"), "outputs"),
+        (ensembles.AdaBoostClassifier(), without("classes"), "only a classifier"),
+        (ensembles.BrownBoostClassifier(), without("time_left"), "'time_left'"),
+        (ensembles.BaggingRegressor(), without("tree"), "tree is missing"),
+        (ensembles.BaggingRegressor(Ridge()), without("member_classes"), "member_classes"),
+        (ensembles.BaggingRegressor(), lambda it: it.update(oob_score=None), "'oob_score'"),
+        (ensembles.BaggingRegressor(), lambda it: it["seeds"].pop(), "do not match"),
+        (ensembles.GradientBoostingRegressor(), without("initial"), "'initial'"),
+        (ensembles.GradientBoostingRegressor(), lambda it: it["rounds"][0].pop(), "'rounds'"),
+        (
+            ensembles.RandomForestRegressor(quantiles=True),
+            lambda it: it["spread"].pop(),
+            "'spread'",
+        ),
+    ],
+)
+def test_a_field_that_is_missing_or_of_another_shape_is_refused(model, change, message, path):
+    X, signal = numbers(60)
+    text, blocks = write_document(model.fit(X, target_for(model, signal)), ())
+    change((document := json.loads(text))["fitted"])
+    with pytest.raises(ValueError, match=message):
+        ensembles.load(sealed(path, json.dumps(document), blocks))
+
+
 def mutated(document, blocks, generator):
     if generator.random() < 0.5:
         changed = bytearray(blocks)

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -23,6 +24,17 @@ def test_a_file_of_any_release_predicts_what_it_did(path):
 def test_every_kind_has_a_file():
     lacking = [name for name, *_ in models() if not (SAVED / f"{name}.v{VERSION}.model").exists()]
     assert not lacking, "run `python -m tests.io.record`, and commit what it writes"
+
+
+def test_every_field_that_the_manual_names_still_exists():
+    """A state's fields are a file's, and old files lack some of the optional ones."""
+    page = (Path(__file__).parents[2] / "docs/library/format.md").read_text("utf-8")
+    rows = page.partition("\n## Estimators")[2].partition("\n#")[0].splitlines()
+    named = {
+        it for row in rows if row[:1] == "|" for it in re.findall(r"`(\w+)`", row.split("|")[2])
+    }
+    assert named
+    assert not named - {name for kind in CLASSES for name in fields_of(kind.state_type)}
 
 
 def test_the_manual_names_every_kind_and_field():

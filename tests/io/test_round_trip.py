@@ -33,12 +33,17 @@ def fitted(model, X, signal):
     return model.fit(X, target_for(model, signal))
 
 
+def attributes(model):
+    learned = {name for name in dir(model) if name.endswith("_") and hasattr(model, name)}
+    return learned | vars(model).keys()
+
+
 @each(CLASSES)
 def test_a_loaded_model_behaves_as_the_original(kind, reloaded):
     X, signal = messy_frame()
     model = fitted(small(kind), X, signal)
     loaded = reloaded(model)
-    assert vars(loaded).keys() == vars(model).keys(), "all that a fit learns belongs in `state_`"
+    assert attributes(loaded) == attributes(model), "all that a fit learns belongs in `state_`"
     assert repr(loaded.get_params()) == repr(model.get_params())
     for rows in (X[:1], X[X.columns[::-1]], pd.concat([X] * 11)):
         assert_array_equal(outputs(loaded, rows), outputs(model, rows))
@@ -115,7 +120,7 @@ UNUSUAL = {
 @pytest.mark.filterwarnings("ignore:Some inputs")
 def test_unusual_models(model, y, reloaded):
     loaded = reloaded(model.fit(X, y))
-    assert vars(loaded).keys() == vars(model).keys()
+    assert attributes(loaded) == attributes(model)
     assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
     assert_array_equal(outputs(loaded, X), outputs(model, X))
     assert_array_equal(getattr(loaded, "oob_score_", 0), getattr(model, "oob_score_", 0))
@@ -139,6 +144,28 @@ def test_linear_members(kind, reloaded):
     brief = {"Cs": 1, "cv": 2} if kind is linear_model.LogisticRegressionCV else {}
     model = stack([("linear", kind(**brief).fit(X[:30], y[:30]))], cv="prefit").fit(X, y)
     assert_array_equal(outputs(reloaded(model), X), outputs(model, X))
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        *(
+            (kind(), y)
+            for kind in (linear_model.RidgeClassifier, linear_model.RidgeClassifierCV)
+            for y in (THREE, THREE == "low", SEVERAL)
+        ),
+        *(
+            (linear_model.TweedieRegressor(**options), 9 + SIGNAL / 9)
+            for options in ({}, {"power": 1.5}, {"power": 2, "link": "identity"}, {"link": "log"})
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+def test_linear_models_that_predict_through_private_state(model, y, reloaded):
+    frame = pd.DataFrame(X, columns=[*"abcd"])
+    loaded = reloaded(model.fit(frame, y))
+    assert_array_equal(loaded.predict(frame), model.predict(frame), strict=True)
+    assert loaded.score(frame, y) == model.score(frame, y)
 
 
 def test_levels_and_labels_of_any_usual_type(reloaded):

@@ -11,20 +11,10 @@ import numpy as np
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
 from ensembles.estimators.boosting.splitting import splitter_for
 from ensembles.estimators.boosting.states import AutoBoostState
-from ensembles.estimators.core.base import (
-    Classifier,
-    Estimator,
-    Sample,
-    Seed,
-    all_or_nothing,
-)
+from ensembles.estimators.core.base import Classifier, Estimator, Sample, Seed, all_or_nothing
 from ensembles.estimators.core.constraints import directions_of, interactions_of
 from ensembles.estimators.core.parameters import Rule
-from ensembles.estimators.core.state import (
-    Learned,
-    State,
-    flattened,
-)
+from ensembles.estimators.core.state import Learned, State, flattened
 from ensembles.estimators.trees.quantiles import QuantileRegressor
 from ensembles.estimators.trees.shaping import importances
 from ensembles.learn.auto.cross_boosting import Boosted, Task, cross_boost, forecast
@@ -121,14 +111,8 @@ class AutoBoost(Estimator):
         loss = checked_loss(self, examples)
         interactions = interactions_of(self.interaction_cst, sample.state.columns)
         baseline, weights[:] = loss.standardised(targets, weights)
-        return Task(
-            examples,
-            loss,
-            baseline,
-            directions_of(self.monotonic_cst, sample.state),
-            interactions,
-            self.n_jobs,
-        )
+        monotone = directions_of(self.monotonic_cst, sample.state)
+        return Task(examples, loss, baseline, monotone, interactions, self.n_jobs)
 
     def _boost(
         self,

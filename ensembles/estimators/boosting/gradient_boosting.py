@@ -27,12 +27,7 @@ from ensembles.estimators.core.parameters import (
     has_methods,
     one_of,
 )
-from ensembles.estimators.core.state import (
-    Learned,
-    ModelState,
-    State,
-    flattened,
-)
+from ensembles.estimators.core.state import Learned, ModelState, State, flattened
 from ensembles.estimators.trees.shaping import TreeModel, importances
 from ensembles.estimators.trees.tree import DecisionTreeRegressor, tree_like
 from ensembles.learn.boosting.driver import History, boost
@@ -301,7 +296,8 @@ class GradientBoosting(TreeModel, Ensemble):
             state.oob_improvements = -np.diff(oob, prepend=state.first_losses[OUT_OF_BAG])
 
     def _outputs(self, X: Any, link: int | None = None) -> Array:
-        table, state = self._table(X), self.state_
+        state = self.state_
+        table = X if state.columns.is_ready(X) else self._table(X)
         start = None if state.initial is None else state.start.scores(self, X, table.shape[0])
         return state.model.predict(table, self.n_jobs, start, link)
 

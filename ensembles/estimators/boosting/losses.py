@@ -1,10 +1,8 @@
 """From a boosted estimator's parameters to its loss."""
 
-from typing import Any
-
 import numpy as np
 
-from ensembles.estimators.core.base import Classifier
+from ensembles.estimators.core.base import Estimator
 from ensembles.estimators.core.parameters import FUNCTION, one_of
 from ensembles.learn.boosting.grower import Examples
 from ensembles.learn.losses.custom import Custom, CustomForNumbers
@@ -15,8 +13,8 @@ CLASS_LOSSES = (one_of(*FOR_CLASSES), FUNCTION)
 NUMBER_LOSSES = (one_of(*FOR_NUMBERS), FUNCTION)
 
 
-def checked_loss(estimator: Any, examples: Examples) -> Loss:
-    classes = estimator.n_classes_ if isinstance(estimator, Classifier) else 0
+def checked_loss(estimator: Estimator, examples: Examples) -> Loss:
+    classes = sum(estimator.state_.class_counts)
     if classes and np.ptp(examples.targets[~examples.is_validation]) == 0:
         raise ValueError(
             "y contains 1 class among the rows that have weight, "

@@ -10,10 +10,7 @@ from sklearn.utils import Bunch, Tags
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from ensembles.estimators.core.base import Estimator, NotASumError
-from ensembles.estimators.core.checks import (
-    check_counts_match,
-    check_readers,
-)
+from ensembles.estimators.core.checks import check_counts_match, check_readers
 from ensembles.estimators.core.members import (
     accepted,
     check_weights,
@@ -25,13 +22,7 @@ from ensembles.estimators.core.members import (
     weighing,
 )
 from ensembles.estimators.core.metadata import is_routing, mapping, routed
-from ensembles.estimators.core.state import (
-    Classes,
-    Fitted,
-    Learned,
-    ModelState,
-    State,
-)
+from ensembles.estimators.core.state import Classes, Fitted, Learned, ModelState, State
 from ensembles.estimators.core.sums import ARE_LINEAR, as_sum
 from ensembles.estimators.inputs.columns import Columns, Encoded, learn_columns
 from ensembles.estimators.trees.shaping import TreeModel
@@ -181,9 +172,10 @@ class Committee(TransformerMixin, Estimator):
 
     def _inputs(self, X: Any) -> tuple[Any, list[Any]]:
         """Return `X` in the order of training, and what each member is to be given of it."""
-        X, columns = matched(self, X), self.state_.shared_columns
+        X, state = matched(self, X), self.state_
+        columns = state.shared_columns
         shared = columns and Encoded(columns, columns.encode(X, type(self).__name__))
-        return X, [shared if shares else X for shares in self.state_.shares]
+        return X, [shared if shares else X for shares in state.shares]
 
     def _keep(self, members: list[Any], shared: Columns | None) -> None:
         self.state_: CommitteeState = CommitteeState(

@@ -22,9 +22,7 @@ from ensembles.estimators.committees.cross_fitting import (
 )
 from ensembles.estimators.committees.meta_features import features_of, label_outputs, with_columns
 from ensembles.estimators.core.base import Classifier, NotASumError, Regressor, all_or_nothing
-from ensembles.estimators.core.checks import (
-    check_counts_match,
-)
+from ensembles.estimators.core.checks import check_counts_match
 from ensembles.estimators.core.members import (
     check_member,
     check_weights,
@@ -39,13 +37,7 @@ from ensembles.estimators.core.members import (
     weighing,
 )
 from ensembles.estimators.core.metadata import is_requested, is_routing, mapping, routed
-from ensembles.estimators.core.state import (
-    Classes,
-    Fitted,
-    Learned,
-    State,
-    flattened,
-)
+from ensembles.estimators.core.state import Classes, Fitted, Learned, State, flattened
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.inputs.targets import places_among
 from ensembles.machine.compiling import Array

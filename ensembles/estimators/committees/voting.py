@@ -85,8 +85,8 @@ class Voting(Committee):
         ]
 
     def _each(self, X: Any) -> list[Array]:
-        inputs, method = self._inputs(X)[1], self._method
-        asked = zip(self.state_.members, inputs, self.state_.member_classes, strict=True)
+        inputs, method, state = self._inputs(X)[1], self._method, self.state_
+        asked = zip(state.members, inputs, state.member_classes, strict=True)
         return [member_outputs(*question, method) for question in asked]
 
     def _outputs(self, X: Any) -> Array:
@@ -135,13 +135,12 @@ class VotingClassifier(Voting, Classifier):
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`."""
-        count = len(self.estimators_)
+        widths = [self.n_classes_ if self.voting == "soft" else 1] * len(self.estimators_)
         if self.voting == "soft" and not self.flatten_transform:
             raise ValueError(
                 "get_feature_names_out is not supported when voting='soft' and "
                 "flatten_transform=False."
             )
-        widths = [self.n_classes_ if self.voting == "soft" else 1] * count
         return np.array(self._output_names(widths, input_features), object)
 
     @property

@@ -119,7 +119,7 @@ class Estimator(BaseEstimator):
 
     @functools.cached_property
     def state_(self) -> State:
-        # A fit puts its state over this, so whatever needs one raises until then, at no cost after.
+        # A fit puts its state over this, so until then whatever needs one raises.
         raise NotFittedError(
             f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
         )
@@ -256,7 +256,7 @@ class Ensemble(Estimator):
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> Array:
         """Predict a number for each row of `X`, or one for each output."""
-        return self._decide(self._outputs(X))
+        return flattened(self._outputs(X))
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -290,14 +290,14 @@ class Classifier(ClassifierMixin, Estimator):
         return super().score(X, y, sample_weight)
 
     def _decide(self, outputs: Array) -> Array:
-        state = self.state_
-        if isinstance(state.classes, np.ndarray):
+        classes: Any = self.state_.classes
+        if not isinstance(classes, list):
             # NumPy's argmax is slow along a short axis.
             is_long_pair = outputs.shape[1] == 2 and len(outputs) > 100
             places = outputs[:, 1] > outputs[:, 0] if is_long_pair else outputs.argmax(axis=1)
-            return state.classes.take(places)
-        pairs = zip(state.classes_by_output, state.by_output(outputs), strict=True)
-        return np.column_stack([classes[some.argmax(axis=1)] for classes, some in pairs])
+            return classes.take(places)
+        pairs = zip(classes, self.state_.by_output(outputs), strict=True)
+        return np.column_stack([own[some.argmax(axis=1)] for own, some in pairs])
 
     def _encode_targets(
         self, columns: list[Any], weights: Array, is_known: bool, name: str

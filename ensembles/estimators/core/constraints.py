@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.estimators.core.state import (
-    State,
-)
+from ensembles.estimators.core.state import State
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.machine.compiling import Array
 

@@ -16,11 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ensembles.estimators.core.base import Estimator
 from ensembles.estimators.core.metadata import is_routing
 from ensembles.estimators.core.parameters import ParameterError
-from ensembles.estimators.core.state import (
-    Classes,
-    State,
-    flattened,
-)
+from ensembles.estimators.core.state import Classes, State, flattened
 from ensembles.estimators.inputs.columns import Columns, Encoded
 from ensembles.estimators.inputs.targets import places_among
 from ensembles.machine.compiling import Array

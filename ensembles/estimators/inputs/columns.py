@@ -34,13 +34,7 @@ from ensembles.reading.frames import (
     open_table,
 )
 from ensembles.reading.kinds import learn_style
-from ensembles.reading.levels import (
-    Levels,
-    learn_levels,
-    merge_note,
-    number_in,
-    spelling,
-)
+from ensembles.reading.levels import Levels, learn_levels, merge_note, number_in, spelling
 from ensembles.reading.numbers import NumberStyle
 
 UNWRITTEN = NumberStyle(span=(-math.inf, math.inf))  # for text where training had real numbers

@@ -9,9 +9,7 @@ from scipy.integrate import solve_ivp
 from scipy.special import erfinv, softmax
 from sklearn.utils import Tags
 
-from ensembles.estimators.core.state import (
-    Learned,
-)
+from ensembles.estimators.core.state import Learned
 from ensembles.estimators.reweighting.reweighting import (
     ReweightingClassifier,
     ReweightingState,

@@ -24,12 +24,7 @@ from ensembles.estimators.core.base import (
     Seed,
     all_or_nothing,
 )
-from ensembles.estimators.core.checks import (
-    check_counts_match,
-    check_model,
-    check_readers,
-    require,
-)
+from ensembles.estimators.core.checks import check_counts_match, check_model, check_readers, require
 from ensembles.estimators.core.members import (
     check_member,
     check_weights,
@@ -37,13 +32,7 @@ from ensembles.estimators.core.members import (
     member_outputs,
     narrow_tags,
 )
-from ensembles.estimators.core.state import (
-    Fitted,
-    Floats,
-    Learned,
-    ModelState,
-    State,
-)
+from ensembles.estimators.core.state import Fitted, Floats, Learned, ModelState, State
 from ensembles.estimators.reweighting.trainers import AnyTrainer, Trainer, TreeTrainer
 from ensembles.estimators.trees.tree import (
     OWN_TREES,
@@ -64,12 +53,6 @@ class Round(NamedTuple):
     member: Any
     weight: float
     error: float
-
-
-class Joint(NamedTuple):
-    members: list[Any]
-    alphas: bytes
-    model: Model | None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -184,11 +167,10 @@ class Reweighting(Ensemble):
     def _joint_model(self) -> Model | None:
         """Return our own trees as one model, made again if the user has changed any member."""
         state = self.state_
-        members, alphas = list(state.members), state.alphas.tobytes()
-        if state.cache is None or state.cache[:2] != (members, alphas):
-            model = self._joined() if type(state.template) in OWN_TREES else None
-            state.cache = Joint(members, alphas, model)
-        return state.cache.model
+        sources = list(state.members), state.alphas.tobytes()
+        if state.cache is None or state.cache[0] != sources:
+            state.cache = sources, self._joined() if type(state.template) in OWN_TREES else None
+        return state.cache[1]
 
     @property
     def _parts(self) -> list[Any]:

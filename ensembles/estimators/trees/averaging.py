@@ -11,14 +11,9 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Bunch
 
 from ensembles.estimators.core.base import Classifier, Ensemble, Sample
-from ensembles.estimators.core.checks import (
-    array,
-)
+from ensembles.estimators.core.checks import array
 from ensembles.estimators.core.parameters import check_warm_size, count_of
-from ensembles.estimators.core.state import (
-    Learned,
-    State,
-)
+from ensembles.estimators.core.state import Learned, State
 from ensembles.estimators.trees.bags import SECONDS_PER_ROW, Bags, Predictor
 from ensembles.estimators.trees.importance import rises_in_loss
 from ensembles.learn.common.copies import common_copies

@@ -21,11 +21,7 @@ from ensembles.estimators.core.base import (
     all_or_nothing,
     logarithms,
 )
-from ensembles.estimators.core.checks import (
-    check_counts_match,
-    check_mean,
-    require,
-)
+from ensembles.estimators.core.checks import check_counts_match, check_mean, require
 from ensembles.estimators.core.members import (
     check_member,
     check_weights,
@@ -195,9 +191,8 @@ class Bagging(Averaging, Member):
         def draw(seed: int) -> tuple[Array, Array]:
             return _weighed(bags.counts(seed), factors), self._positions(drawn[seed])
 
-        problem = tree._own_problem(
-            sample, COARSE, count_of(self.max_features, self.n_features_in_)
-        )
+        width = count_of(self.max_features, self.n_features_in_)
+        problem = tree._own_problem(sample, COARSE, width)
         model = mean_of(self._grow(old, problem, new, draw), sample.state)
         columns = (old.member_columns if old else []) + [drawn[seed] for seed in new.tolist()]
         self.state_ = BaggingState(
@@ -253,10 +248,8 @@ class Bagging(Averaging, Member):
     @property
     def _method(self) -> str:
         """What is asked of members."""
-        has_probabilities = isinstance(self, Classifier) and hasattr(
-            self._template(), "predict_proba"
-        )
-        return "predict_proba" if has_probabilities else "predict"
+        has_shares = isinstance(self, Classifier) and hasattr(self._template(), "predict_proba")
+        return "predict_proba" if has_shares else "predict"
 
     def _mean(self, X: Any, caller: str, params: dict[str, Any]) -> Array:
         """Average the members' answers to what the method `caller` asks of them."""

@@ -18,14 +18,8 @@ import numpy as np
 from scipy import sparse
 
 from ensembles.estimators.core.base import Regressor, Sample
-from ensembles.estimators.core.checks import (
-    check_model,
-    require,
-)
-from ensembles.estimators.core.state import (
-    Floats,
-    ModelState,
-)
+from ensembles.estimators.core.checks import check_model, require
+from ensembles.estimators.core.state import Floats, ModelState
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.trees.bags import GroupBags
 from ensembles.learn.common.limits import UNLIMITED, Limits

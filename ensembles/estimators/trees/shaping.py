@@ -11,10 +11,7 @@ from scipy import sparse
 from ensembles.estimators.core.base import Classifier, Estimator, Sample, Seed
 from ensembles.estimators.core.constraints import directions_of
 from ensembles.estimators.core.parameters import count_of
-from ensembles.estimators.core.state import (
-    ModelState,
-    State,
-)
+from ensembles.estimators.core.state import ModelState, State
 from ensembles.estimators.inputs.targets import check_counts
 from ensembles.estimators.trees.tree_view import paths_to
 from ensembles.learn.common.limits import UNLIMITED, Limits
@@ -64,7 +61,9 @@ class TreeModel(Estimator):
 
     def _outputs(self, X: Any) -> Array:
         self.state_: ModelState
-        return self.state_.model.predict(self._table(X), self.n_jobs)
+        state = self.state_  # with no `_table` between, since one row's time is mostly calls
+        table = X if state.columns.is_ready(X) else self._table(X)
+        return state.model.predict(table, self.n_jobs)
 
     def _limits(self, state: State, row_count: int, feature_count: int) -> Limits:
         def rows(size: float) -> int:

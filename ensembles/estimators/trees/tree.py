@@ -10,15 +10,9 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from ensembles.estimators.core.base import Classifier, Estimator, Regressor, Sample, all_or_nothing
-from ensembles.estimators.core.checks import (
-    check_mean,
-)
+from ensembles.estimators.core.checks import check_mean
 from ensembles.estimators.core.parameters import Rule, one_of
-from ensembles.estimators.core.state import (
-    Learned,
-    ModelState,
-    State,
-)
+from ensembles.estimators.core.state import Learned, ModelState, State
 from ensembles.estimators.inputs.targets import class_weights
 from ensembles.estimators.trees.shaping import TreeModel, mean_of
 from ensembles.estimators.trees.tree_view import TreeView
@@ -91,9 +85,8 @@ class DecisionTree(TreeModel):
     @property
     def tree_(self) -> TreeView:
         """The tree's nodes, as arrays."""
-        state = self.state_
-        state.cache = state.cache or TreeView(self._trees, state.columns, state.class_counts)
-        return state.cache
+        self.state_.cache = self.state_.cache or TreeView(self.state_)
+        return self.state_.cache
 
     def get_depth(self) -> int:
         """Return the most splits between the root and a leaf."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ensembles.estimators.inputs.columns import Columns
+from ensembles.estimators.core.state import ModelState
 from ensembles.machine.compiling import Array
 from ensembles.model.predict import leaves_of
 from ensembles.model.routing import members_of
@@ -30,17 +30,18 @@ class TreeView:
         weighted_n_node_samples: Their total weight.
     """
 
-    def __init__(self, tree: Trees, columns: Columns, class_counts: list[int]) -> None:
+    def __init__(self, state: ModelState) -> None:
+        tree, columns = state.model.trees, state.columns
         self._tree, self._columns = tree, columns
         self._describe_splits()
         self.impurity = tree.summaries["impurity"]
         self.n_node_samples = tree.summaries["rows"].astype(np.intp)
         self.weighted_n_node_samples = tree.summaries["cover"]
-        self.value = _by_output(tree.values, class_counts)
+        self.value = _by_output(state)
         self.node_count, self.n_outputs, self.max_n_classes = self.value.shape
         self.n_features = columns.count
         self.n_leaves = (self.node_count + 1) // 2
-        self.n_classes = np.array(class_counts or [1] * self.n_outputs)
+        self.n_classes = np.array(state.class_counts or [1] * self.n_outputs)
         self.max_depth = int(tree.depths().max())
         for array in vars(self).values():
             if isinstance(array, np.ndarray):
@@ -101,12 +102,13 @@ def paths_to(trees: Trees, leaves: Array) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones_like(visited), visited, starts), shape)
 
 
-def _by_output(values: Array, class_counts: list[int]) -> Array:
-    if not class_counts:
+def _by_output(state: ModelState) -> Array:
+    values, counts = state.model.trees.values, state.class_counts
+    if not counts:
         return values[:, :, None]
-    if class_counts == [2]:
+    if counts == [2]:
         values = np.hstack([1 - values, values])
-    shares = np.zeros((len(values), len(class_counts), max(class_counts)))
-    for output, some in enumerate(np.split(values, np.cumsum(class_counts)[:-1], axis=1)):
+    shares = np.zeros((len(values), len(counts), max(counts)))
+    for output, some in enumerate(state.by_output(values)):
         shares[:, output, : some.shape[1]] = some
     return shares
