@@ -15,7 +15,7 @@ import harness
 from ensembles.io.archive import VERSION
 from harness.models.contenders import CONTENDERS
 from harness.serving.refitting import refit_and_save
-from tests.harness.compare.tables import customers
+from tests.harness.tables import customers
 from tests.samples import CLASSES, messy_frame, named, numbers, outputs, small, target_for
 
 SAVED = Path(__file__).with_name("saved")

@@ -25,7 +25,7 @@ from harness.models.trial import Setup, public_predictor
 from harness.report.views.comparison import Comparison
 from harness.results.reading import Run
 from tests.browsing import visit
-from tests.harness.compare.tables import numbers
+from tests.harness.tables import numbers
 
 HOSTILE = "=1+1</script><img src=x>\x1b[2J'\"{{ 7*7 }}"
 

@@ -31,8 +31,8 @@ from harness.results.layout import CASES, KEY, machine_name
 from harness.results.store import open_store
 from tests import clusters
 from tests.clusters import PATIENCE_SECONDS, eventually
-from tests.harness.compare.tables import numbers
 from tests.harness.made_up import Task, info
+from tests.harness.tables import numbers
 
 BOTH = {"first", "second"}
 

@@ -31,7 +31,7 @@ from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS
 from harness.serving.command import inert
 from harness.serving.refitting import refit_and_save, setup_for
-from tests.harness.compare.tables import customers
+from tests.harness.tables import customers
 from tests.io.record import SAVED, SERVED
 
 FORMULA = "=cmd|'/c calc'!A1"

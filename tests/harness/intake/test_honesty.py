@@ -12,7 +12,7 @@ from harness import prepare
 from harness.data.folds import outer_folds, outer_split
 from harness.models.contenders import CONTENDERS
 from harness.models.trial import Setup
-from tests.harness.compare.tables import dropped, numbers
+from tests.harness.tables import dropped, numbers
 
 BASE = numbers()
 ROWS = len(BASE)

@@ -10,7 +10,7 @@ import pytest
 
 from harness import InputError, prepare
 from harness.intake import files, sheet
-from tests.harness.compare.tables import customers
+from tests.harness.tables import customers
 
 TABLE = customers()
 CLEAN = TABLE.to_csv(index=False, lineterminator="\n")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from harness import InputError, prepare
-from tests.harness.compare.tables import customers, dropped, kinds, numbers
+from tests.harness.tables import customers, dropped, kinds, numbers
 
 ROWS = 400
 RANDOM = np.random.RandomState(1)
