@@ -60,6 +60,7 @@ def _columns_fields(columns: Columns) -> Fields:
         "minds_case": any(levels.minds_case for levels in columns.levels.values()),
         "styles": columns.styles,
         "empty": columns.empty,
+        "whole": columns.whole,
     }
 
 
@@ -67,7 +68,8 @@ def _columns_from(fields: Fields) -> Columns:
     count, labels = fields["count"], fields["labels"]
     require(type(count) is int and 0 <= count <= MOST_COLUMNS, "the count of columns is wrong")
     require(labels is None or len(labels) == count, "the columns and their labels do not match")
-    columns = Columns(count, labels, {}, dict(fields.get("styles", {})), {*fields.get("empty", ())})
+    sets = (set(fields.get(name, ())) for name in ("empty", "whole"))
+    columns = Columns(count, labels, {}, dict(fields.get("styles", {})), *sets)
     for place, levels in fields["levels"]:
         codes = columns.levels[place] = Levels(levels, bool(fields.get("minds_case", True)))
         is_sound = type(place) is int and 0 <= place < count and len(codes) == len(levels)

@@ -20,7 +20,7 @@ FEW_ROWS = 5  # Fewer rows than this cannot be learned as a level of their own.
 # As programs write them. Other cases are left out, since Na is sodium and Nan is a name.
 GAP_WORDS = frozenset(
     {"NA", "na", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT"}
-    | {"NULL", "null", "Null", "?", "\\N"}
+    | {"NULL", "null", "Null", "None", "?", "\\N"}
 )
 # These can be real labels, but among numbers or dates they can only mean that there is none.
 NO_VALUE = {word.lower() for word in GAP_WORDS} | {"", "none", "nil", "missing", *".-–—", "--"}

@@ -1,6 +1,8 @@
 """Whether a column holds numbers, dates or labels, judged by its values and never by their type."""
 
 import re
+from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +23,7 @@ from ensembles.reading.cells import (
     text_of,
 )
 from ensembles.reading.dates import DateStyle, learn_dates
-from ensembles.reading.levels import TRUTHS
+from ensembles.reading.levels import TRUTHS, spelling
 from ensembles.reading.numbers import (
     CURRENCY,
     SECONDS,
@@ -29,6 +31,7 @@ from ensembles.reading.numbers import (
     NumberStyle,
     commonest_unit,
     decimal_mark,
+    invites_a_slip,
     is_quantity,
     normal,
 )
@@ -81,6 +84,8 @@ def learn_style(cells: Factors, mark: Mark = POINT) -> Style | None:
     if sum(bool(UNREAD.fullmatch(text)) for text in sample) > len(sample) / 2:
         _check_recur(values, counts, "it holds dates or quantities in a form that cannot be read")
     if sample and not quantities and len(texts) == len(values):
+        if _share_a_form(sample):
+            _check_recur(values, counts, "it holds quantities in a form that cannot be read")
         return None
     return _numbers(values, counts, texts, unit, mark)
 
@@ -88,6 +93,15 @@ def learn_style(cells: Factors, mark: Mark = POINT) -> Style | None:
 def _are_plain_labels(sample: list[Any]) -> bool:
     """A short cut for names and codes, such as N14228, which are most of a frame's text."""
     return len(sample) > FEW_VALUES and all(NAME.fullmatch(text_of(value)) for value in sample)
+
+
+def _share_a_form(sample: list[str]) -> bool:
+    """Such as $637/month or 637 days ago: an amount first, and then always the same words."""
+    forms = Counter(re.sub(r"\d[\d.,]*|(?<=[a-z])s\b|(?<=° )[NSEW]", "", text) for text in sample)
+    [(form, count)] = forms.most_common(1)
+    is_amount = all(text[0].isdigit() or CURRENCY.match(text.lstrip("-")) for text in sample)
+    has_unit = re.search(r"[a-z°±]", form) or CURRENCY.search(sample[0])
+    return is_amount and bool(has_unit) and count > 0.9 * len(sample)
 
 
 def are_truths(cells: Factors) -> bool:
@@ -124,7 +138,7 @@ def _numbers(
         Tally([values[at] for at in np.flatnonzero(mask)], counts[mask].sum())
         for mask in (~is_other, is_other)
     )
-    style = style.spanning(found)
+    style = replace(style.spanning(found), is_scaled=invites_a_slip(sample_of(texts), style))
     if _are_codes(numbers, style) or (others.values and _are_labels(numbers, others, style)):
         return None
     misfits = [text for text in map(text_of, others.values) if is_quantity(text)]
@@ -143,14 +157,15 @@ def _numbers(
 
 
 def _are_codes(numbers: Tally, style: NumberStyle) -> bool:
-    """Whole numbers that recur are codes if reading them as numbers would change them."""
-    if style.unit or not (style.is_whole and recur(len(numbers.values), numbers.rows)):
+    """Numbers that recur are codes if reading them as numbers would change or merge them."""
+    if style.unit or not recur(len(numbers.values), numbers.rows):
         return False
-    texts = {normal(text_of(value)) for value in numbers.values}
-    if any(map(PADDED.fullmatch, texts)):
+    texts = {normal(spelling(value)) for value in numbers.values}
+    if style.is_whole and any(map(PADDED.fullmatch, texts)):
         return True
     is_huge = max(map(abs, style.span or [0])) >= FIRST_HUGE
-    return is_huge and len({*map(style.value, texts)}) < len(texts)
+    are_versions = not style.is_whole and len(texts) <= FEW_VALUES  # 1.1 and 1.10
+    return (is_huge or are_versions) and len({*map(style.value, texts)}) < len(texts)
 
 
 def _are_labels(numbers: Tally, others: Tally, style: NumberStyle) -> bool:
@@ -170,7 +185,8 @@ def _are_labels(numbers: Tally, others: Tally, style: NumberStyle) -> bool:
     if len(measures) > len(sample) / 2 and len({*map(_form, measures)}) <= 2:
         return do_recur and len(numbers.values) <= MOST_LEVELS_OF_NUMBERS
     if numbers.rows < others.rows and len(texts) > 1:
-        return style.is_whole or do_recur or len(texts) > len(numbers.values)
+        are_answers = len(texts) <= 3 and 4 * numbers.rows > rows  # Beside refused and unknown.
+        return do_recur or len(texts) > len(numbers.values) or (style.is_whole and not are_answers)
     are_codes = sum(bool(DIGIT.search(text)) for text in sample) > len(sample) / 2
     return are_codes and (do_recur or (style.is_whole and OFTEN * len(texts) > len(numbers.values)))
 

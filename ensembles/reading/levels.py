@@ -14,6 +14,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ensembles.reading.cells import (
     FEW_ROWS,
     FIRST_HUGE,
@@ -28,7 +30,7 @@ from ensembles.reading.cells import (
 from ensembles.reading.numbers import PLAIN
 
 WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
-WORD = re.compile(r"[^\W\d_]{3}|^(no?|y)$", re.IGNORECASE)
+WORD = re.compile(r"^(?![ivx]+$)(.*[^\W\d_]{3}|(no?|y)$)", re.IGNORECASE)
 TRUTHS = {"true": 1.0, "false": 0.0}
 MOST_SLIP_SHARE = 0.2
 
@@ -86,11 +88,13 @@ class Levels(dict[Any, int]):
         text = spelling(value)
         if text in self._spellings and not isinstance(value, NUMBER_TYPES):
             return self._spellings[text]
-        if not text or text in GAP_WORDS:
+        if not text or (text in GAP_WORDS and text != "None"):
             return None
         number = float(value) if isinstance(value, NUMBER_TYPES) else number_in(text)
         if number is None:
             return self._caseless.get(text.casefold())
+        if number not in self._numbers and number % 1 and float(np.float32(number)) == number:
+            number = float(str(np.float32(number)))  # 250.1 in single precision is 250.10000610…
         alike = [level for level in self._numbers.get(number, ()) if _may_equal(value, level)]
         if len(alike) > 1:
             raise ValueError(
@@ -102,7 +106,9 @@ class Levels(dict[Any, int]):
     @cached_property
     def has_huge(self) -> bool:
         """Whether some levels, such as 64-bit identifiers, would merge if read as floats."""
-        return any(is_huge(level) for level in self if type(level) is not str)
+        return any(
+            is_huge(it) or (type(it) is str and len(it) > 15 and it.isdigit()) for it in self
+        )
 
     @cached_property
     def _spellings(self) -> dict[str, Any]:

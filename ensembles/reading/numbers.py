@@ -13,11 +13,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ensembles.machine.compiling import Array
-from ensembles.reading.cells import FEW_VALUES, NUMBER_TYPES, listed, sample_of, text_of
+from ensembles.reading.cells import FEW_ROWS, FEW_VALUES, NUMBER_TYPES, listed, sample_of, text_of
 
 OTHER_MARK = {".": ",", ",": "."}
 SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
-WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf, "infinity": math.inf}
+WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+WORDS |= {"inf": math.inf, "-inf": -math.inf, "infinity": math.inf}
 # The commoner codes. Any three capitals would also take in product codes such as ABC 12.
 CODES = (
     "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|RUB|UAH|TRY|INR|PKR|BDT|IDR"
@@ -34,6 +35,7 @@ NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 POWERS = {"k": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "t": 12}
 MAGNITUDE = re.compile(rf"(.*\d) ?({'|'.join(POWERS)})", re.IGNORECASE)
 DURATION = re.compile(r"(?:(-?\d+) days?,? )?([-+]?)(?:(\d+):)?(\d+):([0-5]\d(?:\.\d+)?)")
+BARE = re.compile(r"[-+\d., ]+")
 EITHER_WAY = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")  # A fraction, or else thousands.
 
 # Two units that are not themselves written.
@@ -82,12 +84,14 @@ class NumberStyle:
         span: The least and the most in training. With it, a cell that could mean two numbers is
             refused where the other meaning is the likelier.
         is_whole: Whether training had no fractions.
+        is_scaled: Whether its text invites a slip of a thousand or more, as 2.500 and 60M do.
     """
 
     mark: str = "."
     unit: str = ""
     span: tuple[float, float] | None = None
     is_whole: bool = False
+    is_scaled: bool = False
 
     def __str__(self) -> str:
         named = {"": "numbers", "%": "percentages", SECONDS: "durations, in seconds"}
@@ -106,7 +110,7 @@ class NumberStyle:
         if self.unit == SECONDS and (duration := DURATION.fullmatch(text)):
             return _seconds(*duration.groups(""))
         divisor = 100 if self.unit == "%" and "%" in text else 1
-        text, power = text.replace(self.unit, "", 1).strip(), 0
+        text, power = self._without_unit(text).strip(), 0
         if negative := NEGATIVE.fullmatch(text):
             text = "-" + (negative[1] or negative[2]).strip()
         if (short := MAGNITUDE.fullmatch(text)) and self._may_shorten():
@@ -118,6 +122,11 @@ class NumberStyle:
         return (
             float(f"{digits}e{power}" if power and "e" not in digits.lower() else digits) / divisor
         )
+
+    def _without_unit(self, text: str) -> str:
+        if len(stem := self.unit.removesuffix("s")) > 2 and stem.islower():  # 1 day, 2 days
+            return text.replace(f"{stem}s", stem, 1).replace(stem, "", 1)
+        return text.replace(self.unit, "", 1)
 
     def _may_shorten(self) -> bool:
         return self.unit == SHORTENED or bool(CURRENCY.match(f"{self.unit} 0"))
@@ -140,18 +149,28 @@ class NumberStyle:
             numbers = np.array([*map(style.value, values)], float)
             if _misfits(values, numbers):
                 raise ValueError(f"it holds {self}, which does not fit {listed(misfits, 3)}")
-        if self.span and self.unit == "%":
-            self.check_bare(numbers[["%" not in text_of(value) for value in values]])
+        if self.is_scaled or self.unit == "%":
+            self.check_bare(numbers[[bool(BARE.fullmatch(text_of(value))) for value in values]])
         if self.span:
             style._check_mark([value for value in values if isinstance(value, str)])
         return numbers
 
     def check_bare(self, numbers: Array) -> None:
+        """Refuse numbers that came without training's unit, and seem to be in another."""
+        if self.span and self.unit == "%":
+            self._check_shares(np.abs(numbers[np.isfinite(numbers) & (numbers != 0)]), self.span)
+        elif self.is_scaled:
+            odd = numbers[np.isfinite(numbers) & (numbers != 0) & self._is_unlikely(numbers)]
+            for factor in (1e-3, 1e3, 1e6, 1e9):
+                if len(fits := odd[~self._is_unlikely((odd * factor).round(6))]):
+                    raise ValueError(
+                        f"by the values of training, {fits[0]:.12g} could also mean "
+                        f"{fits[0] * factor:.12g}"
+                    )
+
+    def _check_shares(self, sizes: Array, span: tuple[float, float]) -> None:
         """A spreadsheet keeps 12% as 0.12, but people who leave out the sign write 12."""
-        if not (self.span and self.unit == "%"):
-            return
-        sizes = np.abs(numbers[np.isfinite(numbers) & (numbers != 0)])
-        if len(sizes) and (sizes.max() > 1.5 * max(np.abs(self.span)) or not (sizes % 1).any()):
+        if len(sizes) and (sizes.max() > 1.5 * max(np.abs(span)) or not (sizes % 1).any()):
             size = sizes.max()
             raise ValueError(
                 f"it holds percentages, so {size:g} could be {size:g}% or {100 * size:g}%. "
@@ -169,10 +188,11 @@ class NumberStyle:
             if self._is_unlikely(self.value(text)) and not self._is_unlikely(twin.value(text)):
                 raise _two_marks(text)
 
-    def _is_unlikely(self, number: float) -> bool:
+    def _is_unlikely(self, numbers: Any) -> Any:
         least, most = self.span or (-math.inf, math.inf)
-        is_inside = min(least * FAR, least / FAR) <= number <= max(most * FAR, most / FAR)
-        return not is_inside or (self.is_whole and number % 1 > 0)
+        low, high = min(least * FAR, least / FAR), max(most * FAR, most / FAR)
+        is_fraction = np.logical_and(self.is_whole, np.floor(numbers) != numbers)
+        return ~np.logical_and(low <= numbers, numbers <= high) | is_fraction
 
 
 def _misfits(values: list[Any], numbers: Array) -> list[str]:
@@ -189,6 +209,16 @@ def _two_marks(text: str) -> ValueError:
     return ValueError(
         f"{text!r} could have a decimal mark or a thousands separator. "
         "Write the numbers without thousands separators"
+    )
+
+
+def invites_a_slip(texts: Sequence[str], style: NumberStyle) -> bool:
+    """Say whether the same numbers could later arrive a thousand times larger or smaller."""
+    pointed = [text for text in texts if "." in text or ("," in text and style.mark == ",")]
+    if style.unit == SHORTENED or (pointed and all(map(EITHER_WAY.fullmatch, pointed))):
+        return True
+    return bool(CURRENCY.match(f"{style.unit} 0")) and any(
+        re.search(r"\d ?[kmbt]", text.replace(style.unit, ""), re.IGNORECASE) for text in texts
     )
 
 
@@ -216,6 +246,7 @@ def commonest_unit(texts: Sequence[str]) -> str:
     [(unit, count)] = units.most_common(1)
     letters = {each.lower() for each in units}
     is_mixed = len(letters) > 1 or (len(quantities) < 0.9 * len(texts) and unit != "m")
+    is_mixed |= unit in ("k", "K", "M") and " " not in normal(quantities[0])  # 300 K is a heat
     is_shortened = letters <= POWERS.keys() and letters & {"k", "m", "million"} and is_mixed
     if is_shortened and len(quantities) > FEW_VALUES:
         return SHORTENED
@@ -246,17 +277,21 @@ def decimal_mark(texts: Sequence[str], unit: str, known: Mark) -> str | None:
     marked = [text for text in marked if not math.isnan(style.value(text))]
     if known.is_stated or not marked:
         return usual or "."
-    bare = (abs(style.value(text.replace("%", ""))) for text in set(texts) - set(marked))
-    if not (largest := max((size for size in bare if size > 0), default=0)):
+    sizes = (abs(style.value(text.replace("%", ""))) for text in set(texts) - set(marked))
+    if not (bare := [size for size in sizes if size > 0]):
         return usual
     sign = "," if re.search(r"\d,\d", marked[0]) else "."
+    fractions = [abs(replace(style, mark=sign).value(text.replace("%", ""))) for text in marked]
     # Whatever writes 950 for a whole number would write 8.9 and not 8.900, and would often need
     # just two decimals. And a column that passes 1,000 has some numbers just under it.
     is_many = len(marked) >= TELLING_COUNT
     is_padded = is_many or any(re.search(r"0\D*$", text) for text in marked)
-    nears_a_thousand = 100 <= largest < 1000
-    if usual == OTHER_MARK[sign] or (is_many and nears_a_thousand):
+    nears_a_thousand = 100 <= max(bare) < 1000
+    stand_above = max(bare) > 2 * max(fractions)
+    if usual == OTHER_MARK[sign] or (is_many and nears_a_thousand and stand_above):
         return OTHER_MARK[sign]
-    if sign == (usual or ".") and (largest >= 1000 or not (is_padded or nears_a_thousand)):
+    are_slips = sign == usual and is_many and len(bare) < FEW_ROWS and not stand_above
+    is_natural = max(bare) >= 1000 or not (is_padded or nears_a_thousand)
+    if are_slips or (sign == (usual or ".") and is_natural):
         return sign
     raise _two_marks(marked[0])

@@ -107,7 +107,8 @@ def encode_table(
 
 def check_mostly_read(reading: Reading, cells: Cells, found: Found) -> None:
     """A column that gives next to nothing is not the one that training had."""
-    if not (found.unread and isinstance(cells, Factors)) or len(reading.levels) > FEW_VALUES:
+    is_closed = reading.style or 0 < len(reading.levels) <= FEW_VALUES
+    if not (found.unread and isinstance(cells, Factors) and is_closed):
         return
     strays = set(found.unread)
     unread = cells.counts()[[value in strays for value in cells.values]].sum()

@@ -85,7 +85,7 @@ class Predictor:
         """The classes, as numbers if that is what they all are."""
         with suppress(ValueError):
             numbers = [float(label) for label in self.classes]
-            if tuple(f"{it:.15g}" for it in numbers if math.isfinite(it)) == self.classes:
+            if tuple(class_name(it) for it in numbers if math.isfinite(it)) == self.classes:
                 return [int(it) if it.is_integer() else it for it in numbers]
         return list(self.classes)
 
@@ -127,6 +127,10 @@ class Predictor:
         return pd.DataFrame(dict(enumerate(columns.values())) if self.is_positional else columns)
 
 
+def class_name(number: float) -> str:
+    return str(int(number)) if number % 1 == 0 else f"{number:.15g}"
+
+
 def _readings_of(model: Any, count: int) -> dict[str, Reading]:
     """Read each column as the estimator itself does, or whichever of its members reads it."""
     known = [*_columns_in(model)]
@@ -137,8 +141,10 @@ def _readings_of(model: Any, count: int) -> dict[str, Reading]:
         # A member that drew some of the columns knows them by name, if at all.
         own = [*map(str, columns.labels)] if columns.labels else names
         if len(own) == columns.count and readings.keys() >= set(own):
-            for place, style in columns.styles.items():
+            for place in {*columns.styles, *columns.whole} - {*columns.levels}:
+                style = columns.style(place)
                 readings[own[place]] = Reading("numeric", "", style, keeps_infinity=True)
+            readings |= {own[place]: Reading("categorical", "empty") for place in columns.empty}
             for place, levels in columns.levels.items():
                 texts = dict.fromkeys([*readings[own[place]].levels, *map(text_of, levels)])
                 readings[own[place]] = Reading("categorical", "", levels=tuple(texts))

@@ -69,9 +69,12 @@ class Reading:
         """The value of a known label or a plain number, which is most of what a service gets."""
         if self.style is None:
             return self._levels.get(cell) if type(cell) is str else None
-        if type(cell) not in (float, int) or self.kind != "numeric" or cell == self.sentinel:
+        if type(cell) not in (float, int) or cell == self.sentinel:
             return None
-        return cell if abs(cell) < math.inf and getattr(self.style, "unit", "") != "%" else None
+        is_sure = isinstance(self.style, NumberStyle) and not (
+            self.style.unit == "%" or self.style.is_scaled
+        )
+        return cell if is_sure and abs(cell) < math.inf else None
 
     def _without_gaps(self, values: Array) -> Array:
         values[(np.isinf(values) & (not self.keeps_infinity)) | (values == self.sentinel)] = np.nan

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ensembles.reading.cells import tidy
 from ensembles.reading.names import folded
 from ensembles.reading.numbers import is_quantity
-from harness.intake.names import find_names, is_named_as_code
+from harness.errors import InputError
+from harness.intake.names import find_names, name_words
 
 HEADER_WITHIN = 200
 JOINER = ": "
@@ -86,9 +87,19 @@ def has_row_names(header: list[str], rows: list[list[str]]) -> bool:
     """R starts each row with a name of its own, and leaves it out of the header."""
     if not rows or any(len(row) != len(header) + 1 for row in rows):
         return False
-    names = {row[0] for row in rows if re.fullmatch(r"\d+|.*[^\W\d_].*", row[0])}
-    is_named = is_named_as_code(header[0]) or folded(header[0]) in ("", "name")
-    return len(names) == len(rows) and any(row[-1].strip() for row in rows) and not is_named
+
+    def names_rows(at: int) -> bool:
+        names = {row[at] for row in rows if re.fullmatch(r"\d+|.*[^\W\d_].*", row[at])}
+        return len(names) == len(rows)
+
+    if not (names_rows(0) and any(row[-1].strip() for row in rows)):
+        return False
+    if name_words(header[0])[-1] in ("", "id", "name") and not names_rows(1):
+        raise InputError(
+            f"each row has one cell more than the header, and {header[0]!r} could name the first "
+            "or the second. Add the missing name to the header: at its start, for R's row names."
+        )
+    return True
 
 
 def split_header(

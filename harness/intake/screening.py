@@ -10,15 +10,15 @@ import pandas as pd
 
 from ensembles.reading.cells import FEW_VALUES, listed, recur
 from ensembles.reading.dates import DAY, NO_DAY, DateStyle, date_parts
+from harness.errors import InputError
 from harness.intake.columns import Column, as_categories
 from harness.intake.names import is_named_as_code, name_words
 from harness.intake.sheet import Sheet
 
 NINES = re.compile(r"-99+|999+")
-HUNDREDS = re.compile(r"-[1-9]00+")
+HUNDREDS = re.compile(r"-(?!100$)[1-9]00+")  # A loss of 100% is real.
 COUNTER_WORDS = {"no", "nr", "idx", "row", "#"}
 MAY_COUNT = {"num", "number", "index"}  # Or measure, as a Reynolds number and a price index do.
-STEPPED_WORDS = {"year", "age"}
 PANDAS_INDEX = re.compile(r"Unnamed: 0|__index_level_\d+__")
 NEARLY_ALL = 0.95
 PROSE_WORDS = 5
@@ -39,7 +39,10 @@ def placeholder(column: Column) -> float | None:
         if extreme < 0 and (rest.min() >= 0 or rest.min() - extreme > np.ptp(rest)):
             return float(extreme)
         # Beside real gaps it means something else, such as "never", which they must not hide.
-        if extreme - rest.max() > FAR * np.ptp(rest) and len(values) == len(column.values):
+        # And a long tail can reach any ceiling.
+        has_tail = rest.min() >= 0 and rest.max() > 10 * np.median(rest)
+        is_far = extreme - rest.max() > FAR * np.ptp(rest) and not has_tail
+        if is_far and len(values) == len(column.values):
             return float(extreme)
     return None
 
@@ -47,7 +50,7 @@ def placeholder(column: Column) -> float | None:
 def without_placeholders(
     columns: Sequence[Column], target: str, kept: Collection[str]
 ) -> tuple[list[Column], list[str]]:
-    """A loss of 100 or a price of 999 can be real, so some values must mark several columns."""
+    """A loss of 200 or a price of 999 can be real, so some values must mark several columns."""
     found = {each.name: placeholder(each) for each in columns if each.name not in kept}
     uses = Counter(found.values())
     sentinels = {
@@ -56,6 +59,11 @@ def without_placeholders(
         if value is not None
         and (uses[value] > 1 or (NINES.fullmatch(f"{value:.0f}") and (value < 0 or name != target)))
     }
+    if sentinels.get(target, 0) > 0:
+        raise InputError(
+            f"in {target!r}, {sentinels[target]:.0f} could be a value, or mark the rows that have "
+            f"none. For a value, give --keep {target!r}. Otherwise empty those cells."
+        )
     warnings = [
         f"Read {value:.0f} as missing in "
         f"{listed(name for name in sentinels if sentinels[name] == value)}. --keep reads it as is."
@@ -101,11 +109,9 @@ def useless_because(column: Column) -> str | None:
 
 
 def numbers_the_rows(column: Column) -> bool:
-    """Whether its different whole numbers leave few out, in the file's order or under a name."""
-    values, last_word = column.values, name_words(column.name)[-1]
-    steps = np.sign(np.diff(values))
-    is_in_order = abs(steps.mean()) > NEARLY_ALL and last_word not in STEPPED_WORDS
-    is_counted = values.min() <= 1 or is_in_order or last_word in MAY_COUNT
+    """Whether its whole numbers leave few out, from the start or under a counter's name."""
+    values = column.values
+    is_counted = 0 <= values.min() <= 1 or name_words(column.name)[-1] in MAY_COUNT
     return is_counted and np.ptp(values) < 1.25 * len(values)
 
 

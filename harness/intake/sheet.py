@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ensembles.reading.cells import Cells, has_no_value
+from ensembles.reading.cells import FEW_VALUES, Cells, has_no_value
 from ensembles.reading.frames import has_huge
 from ensembles.reading.numbers import NumberStyle, evident_mark
 from ensembles.serving.encoding import NamedColumns
@@ -49,7 +49,7 @@ def plain_numbers(column: pa.ChunkedArray, mark: str) -> NDArray | None:
     """A short cut for text that can only be numbers, which Arrow reads many times faster."""
     filled = pc.if_else(pc.equal(column, ""), None, column)
     with suppress(pa.ArrowInvalid):
-        if evident_mark(texts_of(column, 30)) == mark:
+        if evident_mark(sample := texts_of(column, 60)) == mark and len(set(sample)) > FEW_VALUES:
             if mark == "," and pc.any(pc.match_substring(column, ".")).as_py():
                 return None
             pointed = filled if mark == "." else pc.replace_substring(filled, mark, ".")

@@ -71,6 +71,8 @@ def names_subjects(column: Column, target: Target) -> bool:
         return False
     if {"id", "uuid", "guid"} & set(name_words(column.name)):
         return True
+    if all(level.isdigit() for level in column.reading.levels):  # Such as minutes, from 00 to 59.
+        return False
     is_in_runs = np.count_nonzero(np.diff(column.present)) < 2 * count
     if not (is_in_runs or (count >= MANY_GROUPS and rows <= SMALL_GROUP * count)):
         return False

@@ -1,7 +1,7 @@
 """The column to predict: its task, its classes, and whether there is enough of it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from ensembles.reading.levels import (
     spelling,
 )
 from ensembles.reading.numbers import EITHER_WAY, Mark, NumberStyle, decimal_mark
+from ensembles.serving.predictor import class_name
 from harness.errors import InputError
 from harness.intake.columns import Column, with_levels
 
@@ -56,6 +57,9 @@ def as_target(column: Column, cells: Cells, mark: Mark, as_written: bool) -> Col
                 f"{next(filter(EITHER_WAY.fullmatch, texts))!r} could have a decimal mark or a "
                 "thousands separator. Give the decimal mark as --decimal"
             )
+        nones = cells.counts()[[value in ("None", "none") for value in cells.values]].sum()
+        if nones >= LEAST_CLASS_ROWS and len(np.unique(column.present)) <= FEW_VALUES:
+            raise could_be_a_class("None", f"--categorical {column.name!r}")
         if bounds := [it for it in column.unread if any(map(str.isdigit, text_of(it)))]:
             raise ValueError(
                 f"it holds numbers, and among them {listed(bounds)}. Leaving those rows out would "
@@ -70,17 +74,26 @@ def with_gap_words(column: Column, cells: Factors, as_written: bool) -> Column:
     for value, count in zip(cells.values, cells.counts(), strict=True):
         rows[spelling(value)] += count
     classes = [level for level in column.reading.levels if level not in GAP_WORDS]
-    words = [word for word in rows if word in GAP_WORDS]
+    words = kept = [word for word in rows if word in GAP_WORDS]
     if not as_written:
         are_answers = {label.lower() for label in classes} <= ANSWERS
-        words = [it for it in words if it in MAY_BE_CLASSES and rows[it] >= LEAST_CLASS_ROWS]
-        words = [] if are_answers else words
-        if unsure := [word for word in words if word not in column.reading.levels]:
-            raise ValueError(
-                f"{unsure[0]!r} could be a class, or mark the rows that have none. For a class, "
-                f"give --keep {column.name!r}. Otherwise empty those cells"
-            )
-    return with_levels(column.name, cells, [*classes, *words])
+        kept = [it for it in words if it in MAY_BE_CLASSES and rows[it] >= LEAST_CLASS_ROWS]
+        kept = [] if are_answers else kept
+        if unsure := [word for word in kept if word not in column.reading.levels]:
+            raise could_be_a_class(unsure[0], f"--keep {column.name!r}")
+        kept += ["None"] * ("None" in words)
+    target = with_levels(column.name, cells, [*classes, *kept])
+    if gaps := [word for word in words if word not in kept]:
+        note = f"In {column.name!r}, read {listed(gaps)} as missing. --keep makes a class of it."
+        return replace(target, warnings=(*target.warnings, note))
+    return target
+
+
+def could_be_a_class(word: str, flag: str) -> ValueError:
+    return ValueError(
+        f"{word!r} could be a class, or mark the rows that have none. For a class, give {flag}. "
+        "Otherwise empty those cells"
+    )
 
 
 def check_cases(column: Column) -> None:
@@ -110,7 +123,7 @@ def read_target(column: Column, task: str | None) -> Target:
     distinct, y = np.unique(values, return_inverse=True)
     is_numeric = column.kind == "numeric"
     labels = tuple(
-        f"{value:.15g}" if is_numeric else column.reading.levels[int(value)]
+        class_name(value) if is_numeric else column.reading.levels[int(value)]
         for value in distinct[: MOST_CLASSES + 1]
     )
     if len(labels) == 1:

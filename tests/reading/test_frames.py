@@ -12,7 +12,12 @@ from numpy.testing import assert_array_equal
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 
-from ensembles import DecisionTreeClassifier, DecisionTreeRegressor, VotingRegressor
+from ensembles import (
+    BaggingRegressor,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    VotingRegressor,
+)
 from ensembles.estimators.inputs.columns import learn_columns
 
 FLAGS = [True, None, False, True, False, True]
@@ -170,3 +175,11 @@ def test_integer_labels_held_as_objects_can_be_scored():
 def test_a_target_of_durations_is_refused():
     with pytest.raises(ValueError, match="timedelta64"):
         DecisionTreeRegressor().fit(np.eye(2), pd.Series(pd.to_timedelta(["1h", None])))
+
+
+@pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
+def test_bagging_draws_columns_from_any_container(container):
+    frame = pd.DataFrame({"b": -np.arange(30.0) % 4, "a": np.arange(30.0)})
+    bagging = BaggingRegressor(Ridge(), bootstrap_features=True, random_state=0)
+    expected = bagging.fit(frame, frame.a).predict(frame)
+    assert bagging.fit(container(frame), frame.a).predict(frame) == pytest.approx(expected)

@@ -1,6 +1,7 @@
 """The library and `compare` take a column for the same thing, and it is the right thing."""
 
 import datetime as dt
+import warnings
 from decimal import Decimal
 from fractions import Fraction
 
@@ -70,6 +71,9 @@ NUMBERS = {
     "percentages": (written("{}%"), PRICES / 100),
     "a unit that touches": (written("{}kg"), PRICES),
     "a compound unit": (written("{} km/h"), PRICES),
+    "three decimals and a slip": (with_cell("150", written("{:.3f}")), with_cell(150, PRICES)),
+    "all in thousands": (written("{}K", WHOLE), 1e3 * WHOLE),
+    "a unit with a plural": (with_cell("1 day", written("{} days", WHOLE)), with_cell(1, WHOLE)),
     "an area": (written("{} sq ft", WHOLE), WHOLE),
     "a rating": (written("{:.1f}/10", WHOLE % 99 / 10), WHOLE % 99 / 10),
     "rupees": (written("Rs. {}"), PRICES),
@@ -101,6 +105,8 @@ LABELS = {
     "a rare symbol": with_cell("MW", cycled("mW", "kW")),
     "genotypes": cycled(*["AA"] * 16, *["Aa"] * 8, "aa"),
     "two words": cycled("Polish", "polish", "wax"),
+    "numerals": cycled("III", "iii", "VII", "vii"),
+    "versions": cycled("1.1", "1.10", "1.2"),
     "sodium": cycled("Na", "K"),
 }
 
@@ -135,6 +141,8 @@ REFUSED = {
     "two ways, such as '.*%' and '12'": with_cell("12", written("{}%")),
     "decimal mark or a thousands separator": cycled("950", "1.234", "8.900"),
     "two ways, such as '.*' and '<1'": ["<1", ">900", *written("{}")[2:]],
+    "cannot be read, such as '.*/month": written("${}/month"),
+    "cannot be read, such as '.* days ago": written("{} days ago", WHOLE),
     "cannot be read, such as '1. März": [
         f"{it % 28 + 1}. März {1900 + it // 28}" for it in range(ROWS)
     ],
@@ -190,3 +198,39 @@ def test_a_column_that_was_empty_in_training_is_ignored(gap, rows, tmp_path):
     ensembles.save(ensembles.DecisionTreeRegressor().fit(frame, PRICES), tmp_path / "model")
     found = ensembles.load(tmp_path / "model").predict(frame[:rows].assign(note="called twice"))
     assert_allclose(found, PRICES[:rows])
+    predictor = ensembles.Predictor.of(ensembles.load(tmp_path / "model"))
+    with warnings.catch_warnings(action="ignore"):
+        assert_allclose(
+            predictor.predict(frame[:rows].assign(note="called")).prediction, PRICES[:rows]
+        )
+
+
+def test_numbers_beside_a_few_non_answers_are_not_labels():
+    answers = [
+        text if at % 9 < 4 else ("refused", "unknown")[at % 2]
+        for at, text in enumerate(written("{}", WHOLE))
+    ]
+    with pytest.raises(ValueError, match="among them 'refused' and 'unknown'"):
+        by_library(answers)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        (written("{}%", WHOLE % 60), 12),
+        (written("${}M"), 60.5),
+        (written("{:.3f}", 1 + WHOLE / 1_000), 2_500),
+        ([it.replace(",", ".") for it in written("{:,}", WHOLE)], 2.501),
+        (WHOLE, "2.500"),
+    ],
+    ids=["percent", "millions", "doubtful", "grouped", "whole"],
+)
+@pytest.mark.parametrize("rows", [1, 9])
+def test_a_later_number_that_could_be_off_by_a_factor_is_refused(trained, given, rows):
+    frame = pd.DataFrame({"x": trained, "other": NOISE, "y": NOISE[::-1]})
+    tree = ensembles.DecisionTreeRegressor().fit(frame[["x"]], NOISE)
+    later = frame[:rows].assign(x=given)
+    with pytest.raises(ValueError, match=r"'x'.*could"):
+        tree.predict(later[["x"]])
+    with pytest.raises(InputError, match=r"'x'.*could"):
+        prepare(frame, "y").encode(later)

@@ -203,7 +203,9 @@ def read_for_members(
     if is_known := owner.__sklearn_is_fitted__():
         X = matched(owner, X)
     else:
-        X = indexable(X)
+        # Records are a table, unless a pipeline is there to make something else of them.
+        has_pipeline = any(isinstance(it, Pipeline) for it in owner.get_params().values())
+        X = indexable(X if has_pipeline else as_frame(X))
         owner.state_ = State(columns=unread_columns(X))
     return X, *owner._targets(y, sample_weight, row_count_of(X), is_known)
 
@@ -213,7 +215,7 @@ def columns_of(X: Any, features: Array | None) -> Any:
         return X
     # A frame cannot be trusted with two columns of one name.
     if labels_of(X) is not None and len(set(features.tolist())) < len(features):
-        X = X.to_numpy()
+        X = nw.from_native(X).to_numpy()
     if hasattr(X, "iloc"):
         return X.take(features, axis=1)
     return X[:, features] if labels_of(X) is None else nw.from_native(X)[:, features].to_native()

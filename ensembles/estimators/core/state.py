@@ -110,6 +110,7 @@ class Learned:
 
     def __init__(self, part: str) -> None:
         self.part = part
+        self.__doc__ = None  # the estimator describes it; the reference would show the above
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name

@@ -38,6 +38,7 @@ from ensembles.reading.levels import Levels, learn_levels, merge_note, number_in
 from ensembles.reading.numbers import NumberStyle
 
 UNWRITTEN = NumberStyle(span=(-math.inf, math.inf))  # for text where training had real numbers
+WHOLE = NumberStyle(span=UNWRITTEN.span, is_whole=True)
 SAMPLED_ROWS = 64
 
 
@@ -48,6 +49,8 @@ class Columns:
     levels: dict[int, Levels] = field(default_factory=dict)  # by categorical column
     styles: dict[int, NumberStyle] = field(default_factory=dict)  # by column of numbers as text
     empty: set[int] = field(default_factory=set)  # those with no value in training
+    # A frame's columns that began with large whole numbers, where a later 2.500 may be 2,500.
+    whole: set[int] = field(default_factory=set, compare=False)
 
     @property
     def names(self) -> list[str] | None:
@@ -67,6 +70,10 @@ class Columns:
     def label(self, column: int) -> Any:
         return self.labels[column] if self.labels else column
 
+    def style(self, place: int) -> NumberStyle:
+        """How to read any text in a numeric column."""
+        return self.styles.get(place) or (WHOLE if place in self.whole else UNWRITTEN)
+
     def position(self, key: Any, parameter: str) -> int:
         """Find a column that a parameter gives by name or by position."""
         if isinstance(key, str) and key in (self.labels or ()):
@@ -84,8 +91,8 @@ class Columns:
             return {place: known[old] for place, old in enumerate(features) if old in known}
 
         labels = self.labels and [self.labels[feature] for feature in features]
-        empty = set(moved(dict.fromkeys(self.empty)))
-        return Columns(len(features), labels, moved(self.levels), moved(self.styles), empty)
+        sets = (set(moved(dict.fromkeys(places))) for places in (self.empty, self.whole))
+        return Columns(len(features), labels, moved(self.levels), moved(self.styles), *sets)
 
     def is_ready(self, X: Any) -> bool:
         """Say whether `X` is already what `encode` would make of it."""
@@ -94,7 +101,7 @@ class Columns:
             and X.ndim == 2
             and X.shape[1] == self.count
             and X.dtype.kind in NUMERIC_KINDS
-            and not (self.labels or self.levels)
+            and not (self.labels or self.levels or self.styles)
         )
 
     def encode(self, X: Any, owner: str) -> Table:
@@ -156,7 +163,11 @@ class Columns:
         return None
 
     def _assemble(self, table: Any) -> Table:
-        if not (self.levels or isinstance(table, list)):
+        if not (
+            self.levels
+            or (self.styles and isinstance(table, np.ndarray))
+            or isinstance(table, list)
+        ):
             return table
         matrix = np.empty((_length(table), self.count), order="F")
         for place in range(self.count):
@@ -168,7 +179,7 @@ class Columns:
                     column = factors(column).in_use()
                     matrix[:, place] = column.spread(self._codes(place, column.values))
                 else:
-                    matrix[:, place] = _numbers(column, self.styles.get(place, UNWRITTEN))
+                    matrix[:, place] = _numbers(column, self.style(place))
         return matrix
 
     def _codes(self, place: int, values: list[Any]) -> list[float]:
@@ -226,7 +237,12 @@ def learn_columns(X: Any, categorical_features: Any) -> Encoded:
         with columns._naming(place, ", or if it holds labels, name it in categorical_features"):
             column = factors(column) if place in suspects else column
             _learn(columns, place, Categories(*factors(column)) if place in declared else column)
-    return Encoded(columns, columns._assemble(table))
+    matrix = columns._assemble(table)
+    if labels:
+        first = matrix[:SAMPLED_ROWS].astype(float)
+        is_whole = ~(np.floor(first) < first).any(axis=0) & (np.abs(first) >= 1000).any(axis=0)
+        columns.whole.update(np.flatnonzero(is_whole).tolist())
+    return Encoded(columns, matrix)
 
 
 def _learn(columns: Columns, place: int, column: Cells) -> None:

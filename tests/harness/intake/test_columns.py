@@ -125,8 +125,9 @@ def test_missing_targets_leave_and_rare_classes_stay():
     frame.loc[:3, "Churn"] = [None, "NA", "None", "None"]
     data = prepare(frame, "Churn")
     assert (data.rows, len(data), len(data.classes)) == (118, 118, 3)
-    assert "2 rows with no value" in data.warnings[0]
-    assert "rare classes" in data.warnings[1]
+    assert all(
+        it in " ".join(data.warnings) for it in ("2 rows with no value", "'NA'", "rare classes")
+    )
 
 
 def test_new_rows_are_read_as_the_old_were():
@@ -166,6 +167,7 @@ def test_measures_are_not_taken_for_identifiers():
         "Reynolds number": RANDOM.choice(10**6, ROWS, replace=False),
         "price index": RANDOM.choice(10**4, ROWS, replace=False),
         "campaign": 10**17 + np.arange(ROWS) % 3,
+        "kelvin": 273 + np.arange(ROWS),
         "year": 1600 + np.arange(ROWS),
         "product": [f"large blue box of {number % 150} nails" for number in range(ROWS)],
     }
@@ -227,3 +229,21 @@ def test_an_ordinary_predictor_does_not_suggest_groups():
         region=[f"r{it}" for it in region], zip_code=region, y=region % 7 + 0.5 * RANDOM.rand(ROWS)
     )
     assert prepare(frame, "y").warnings == []
+
+
+def test_real_values_are_not_taken_for_placeholders():
+    gain = np.append([99_999] * 3, RANDOM.choice([0, 0, 0, 0, 2_174, 7_688], ROWS - 3))
+    loss = np.append([-100] * 9, RANDOM.randint(-20, 20, ROWS - 9))
+    data = prepare(numbers().assign(gain=gain, before=loss[::-1], y=loss), "y")
+    assert (data.rows, np.isnan(data.X).sum()) == (ROWS, 0)
+    plans = RANDOM.choice([9, 19, 29, 999], (2, ROWS))
+    with pytest.raises(InputError, match=r"999 could be a value.*--keep"):
+        prepare(numbers().assign(before=plans[0], y=plans[1]), "y")
+
+
+def test_classes_that_look_like_numbers_keep_their_names():
+    assert classes_of(["1.1", "1.10", "1.2"]) == ("1.1", "1.10", "1.2")
+    assert classes_of([4 * 10**15 + 1, 4 * 10**15 + 2]) == ("4000000000000001", "4000000000000002")
+    with pytest.raises(InputError, match=r"'None' could be a class.*--categorical"):
+        classes_of(["1", "2", "None"])
+    assert classes_of(["1", "2", "None"], categorical=["y"]) == ("1", "2", "None")

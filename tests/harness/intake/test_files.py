@@ -180,6 +180,8 @@ REFUSED = {
     "only 9 rows": "\n".join(CLEAN.split("\n")[:10]),
     "only one class": CLEAN.replace(",yes", ",no"),
     "two classes with at least 5 rows": CLEAN.replace(",yes", ",YES", 2).replace(",yes", ",no"),
+    "could name the first or the second": "id,Churn\n"
+    + "".join(f"{at},no,1\n" for at in range(40)),
     "line 7 has 7 cells": with_line(7, "2021-01-20,Rome, Italy,1,0.5,1,no"),
     "line 7 has a stray quote": with_line(7, '2021-01-20,"Rome,1,0.5,1,no'),
     "line 8 has a stray quote": with_line(8, '2021-01-20,"A,1,0,1,no\n2021-01-20,B",1,0,1,no'),
@@ -247,8 +249,10 @@ def test_a_survey_with_two_header_rows_is_read(tmp_path):
 
 
 @pytest.mark.parametrize("separator", " \t,")
-def test_a_table_from_r_with_row_names_is_read(tmp_path, separator):
-    table = TABLE.assign(joined=TABLE.joined.astype(str)).rename(lambda at: str(at + 1))
+@pytest.mark.parametrize("first", [[], ["id"]])
+def test_a_table_from_r_with_row_names_is_read(tmp_path, separator, first):
+    table = TABLE.assign(joined=TABLE.joined.astype(str), id=TABLE.index + 500)[[*first, *TABLE]]
+    table = table.rename(lambda at: str(at + 1))
     assert_clean(read(tmp_path, table.to_csv(sep=separator, index_label=False, quoting=2)))
 
 
