@@ -190,10 +190,14 @@ def _likely_tags(differs: Array, is_disputed: Array, by_chance: float) -> list[A
     """Return masks of the columns in which pairs with one target often differ, and their unions."""
     most = min(MOST_TAGS, differs.shape[1] - 2)
     is_close = differs.sum(axis=1) <= most
-    masks, kinds, counts = np.unique(
-        differs[is_close], axis=0, return_inverse=True, return_counts=True
+    close = differs[is_close]
+    # A mask as one number sorts many times faster than as a row.
+    bits = np.uint64(1) << np.arange(close.shape[1], dtype=np.uint64)[::-1]
+    _, firsts, kinds, counts = np.unique(
+        close @ bits, return_index=True, return_inverse=True, return_counts=True
     )
-    disputes = np.bincount(kinds.ravel(), is_disputed[is_close], len(counts))
+    masks = close[firsts]
+    disputes = np.bincount(kinds, is_disputed[is_close], len(counts))
     scores = counts * by_chance / 2 - disputes
     commonest = masks[[at for at in np.argsort(-scores, kind="stable")[:6] if scores[at] > 0]]
     masks = np.unique(np.vstack([commonest, np.logical_or.accumulate(commonest)]), axis=0)

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from harness import InputError, prepare
+from harness.data import TABLES
 from harness.intake import files, sheet
 from tests.harness.tables import customers
 
@@ -257,7 +258,8 @@ def test_a_table_from_r_with_row_names_is_read(tmp_path, separator, first):
 
 
 def test_an_ascii_file_is_not_called_windows(tmp_path):
-    assert read(tmp_path, TABLE.drop(columns="city").to_csv()).origin.startswith("utf-8")
+    text = TABLES["breast_cancer"].read().to_csv(index=False, lineterminator="\n")
+    assert read(tmp_path, text, "target").origin.startswith("utf-8")
 
 
 def test_a_row_of_data_at_either_end_is_learned_from(tmp_path):
