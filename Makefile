@@ -61,7 +61,7 @@ serve: $(VENV)/.with-docs
 	$(RUN) mkdocs serve
 
 constraints:  ## Needs uv. UPGRADE=1 moves every pin to its newest release
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.14 --quiet \
 		--no-header --no-annotate $(if $(UPGRADE),--upgrade) --output-file constraints.txt
 
 $(VENV)/pyvenv.cfg:

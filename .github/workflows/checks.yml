@@ -29,15 +29,12 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - uses: ./.github/actions/python
-        with:
-          version: ${{ matrix.python }}
       - run: make test
         env:
           # Only the Linux image has Chromium, whose absence fails the browser tests where CI is set.
@@ -50,8 +47,6 @@ jobs:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
       - uses: ./.github/actions/python
-        with:
-          version: "3.11"  # Its pin of scikit-learn is the one whose failures are listed.
       - run: make test-upstream
       - run: make test-peers
 

@@ -70,7 +70,6 @@ def plain_fields(instance: Any) -> dict[str, Any]:
     fitted = {name: it for name, it in vars(instance).items() if PUBLIC_FITTED.fullmatch(name)}
     fields: dict[str, Any] = {"parameters": _parameters(instance), "fitted": fitted}
     if fitted and type(instance) in LINEAR and type(instance).__name__ in _BINARISING:
-        fitted["classes_"] = instance.classes_  # a property in scikit-learn 1.7
         # Only a prediction's shape tells several labels from as many classes.
         nameless = copy.copy(instance)
         vars(nameless).pop("feature_names_in_", None)
@@ -111,8 +110,6 @@ def _fitted_twin(model: Any, is_multilabel: bool) -> Any:
     twin = kind(**{key: it for key, it in _parameters(model).items() if key in ("link", "power")})
     y: Array = np.ones(2)
     if kind.__name__ in _BINARISING:
-        labels = vars(model)["classes_"]
-        # A fit takes the square of their number, and only scikit-learn 1.7 asks it for them all.
-        y = np.repeat(labels if hasattr(kind, "classes_") else labels[:2], 2)
-        y = np.eye(2, len(labels), dtype=int) if is_multilabel else y
+        labels = model.classes_
+        y = np.eye(2, len(labels), dtype=int) if is_multilabel else np.repeat(labels[:2], 2)
     return twin.fit(np.arange(len(y))[:, None], y)

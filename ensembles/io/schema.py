@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import Field, fields
 from types import UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 from ensembles.estimators.core.checks import require
 from ensembles.estimators.core.state import State
@@ -45,7 +45,7 @@ def state_from(kind: type[State], saved: dict[str, Any], owner: str) -> State:
 def _typed(value: Any, annotation: Any) -> Any:
     """Return a value as the annotation has it, or raise TypeError. A named tuple was a list."""
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
+    if origin is UnionType:
         for option in arguments:
             with suppress(TypeError):
                 return _typed(value, option)
@@ -56,7 +56,7 @@ def _typed(value: Any, annotation: Any) -> Any:
         return [_typed(item, arguments[0]) for item in _typed(value, list)]
     elif issubclass(annotation, tuple):
         if len(_typed(value, list)) == len(annotation.__annotations__):
-            return annotation(*map(_typed, value, annotation.__annotations__.values()))
+            return annotation(*map(_typed, value, annotation.__annotations__.values(), strict=True))
     elif isinstance(value, annotation):
         return value
     raise TypeError

@@ -33,7 +33,7 @@ class BorrowedArray(_Array):
     def key(self) -> str:
         return self.name
 
-    def copy(self, *arguments: Any, **changes: Any) -> "BorrowedArray":
+    def copy(self, *arguments: Any, **changes: Any) -> BorrowedArray:
         """Keep a row of a borrowed array borrowed."""
         return BorrowedArray(self.original.copy(*arguments, **changes))
 

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -18,8 +18,6 @@ from numba import types
 from ensembles.machine.compiling import IS_INTERPRETED, Array, aligned_zeros, primitive, subroutine
 from ensembles.machine.cores import fair_share
 from ensembles.machine.lanes import element_address
-
-Result = TypeVar("Result")
 
 SECONDS_PER_THREAD = 5e-4  # the least work that repays starting a thread
 UNINTERRUPTED_SECONDS = 0.05
@@ -44,7 +42,7 @@ def new_signals() -> Array:
     return aligned_zeros(2 * ARRIVALS, np.int64)
 
 
-def in_parallel(
+def in_parallel[Result](
     work: Callable[[int], Result],
     count: int,
     n_jobs: int | None,

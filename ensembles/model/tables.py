@@ -63,7 +63,7 @@ def blocks(table: Table, at_least: int = 1, cells: int = BLOCK_CELLS, unit: int 
     units = -(-rows // unit)
     count = min(units, at_least * -(-rows * columns // (cells * at_least)))
     ends = [min(rows, units * index // count * unit) for index in range(1, count + 1)]
-    return [*map(slice, [0, *ends], ends)]
+    return [*map(slice, [0, *ends], ends, strict=False)]
 
 
 def stacked(tables: list[Table]) -> Table:

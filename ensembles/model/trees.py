@@ -49,7 +49,7 @@ class Trees(NamedTuple):
     def left_of(self, branches: Array) -> Array:
         return branches + self.nodes["jump"][branches]
 
-    def between(self, start: int, stop: int) -> "Trees":
+    def between(self, start: int, stop: int) -> Trees:
         """Return a view of consecutive trees."""
         first, last = self.roots[start], self.roots[stop]
         by_node = self.nodes[first:last], self.summaries[first:last], self.values[first:last]
@@ -60,7 +60,7 @@ class Trees(NamedTuple):
             self.level_sets,
         )
 
-    def among(self, features: Array) -> "Trees":
+    def among(self, features: Array) -> Trees:
         """Renumber the features by their places in a sorted selection that holds them all."""
         nodes = self.nodes.copy()
         flags = self.nodes["rule"] & (1 << FLAG_BITS) - 1

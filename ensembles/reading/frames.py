@@ -78,7 +78,7 @@ def few_rows(X: Any) -> list[list[Any]] | None:
     if is_polars:
         return [*map(list, X.rows())]
     rows = [X.iloc[at] for at in range(len(X))]
-    # In a row of booleans, pandas 2 turns a categorical column's gap into True.
+    # In a row of booleans, pandas may turn a categorical column's gap into True.
     return None if rows[0].dtype.kind == "b" else [row.tolist() for row in rows]
 
 

@@ -109,7 +109,7 @@ class Grid:
         return ensemble / single
 
     @cached_property
-    def at_largest(self) -> "Grid":
+    def at_largest(self) -> Grid:
         """Each dataset at the largest size that has a contest."""
         return Grid(self.cases.merge(self.contests.groupby("dataset").tail(1)[CELL]))
 

@@ -32,7 +32,7 @@ def compare(
     save: str | os.PathLike | None = None,
     scheduler: str | None = None,
     **choices: Any,
-) -> "Comparison":
+) -> Comparison:
     """Measure whether an ensemble beats the best single model on a table, and what it costs.
 
     Args:

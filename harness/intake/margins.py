@@ -120,7 +120,8 @@ def is_sum(column: pa.ChunkedArray, style: NumberStyle) -> bool:
     if not tail[-1] > np.nansum(tail[:-1]) > 0:
         return False
     values = numbers_in(column, style)
-    return np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-5) and (values > 0).sum() > 10
+    is_sum = np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-5)
+    return bool(is_sum and (values > 0).sum() > 10)
 
 
 def is_lone(column: pa.ChunkedArray, at: int) -> bool:

@@ -38,7 +38,7 @@ class Handed:
     folder: str = field(repr=False)
 
     @classmethod
-    def over(cls, name: str, data: Dataset, folder: Path, workers: Workers) -> "Handed":
+    def over(cls, name: str, data: Dataset, folder: Path, workers: Workers) -> Handed:
         with (path := folder / DATASET).open("wb") as file:
             pickle.dump(data, file, pickle.HIGHEST_PROTOCOL)
         workers.share(path)

@@ -85,7 +85,7 @@ def commit() -> str | None:
     try:
         edited = git("status", "--porcelain", "--", "ensembles", "harness")
         return git("rev-parse", "--short=10", "HEAD") + ("-edited" if edited else "")
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
 
 

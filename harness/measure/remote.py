@@ -22,7 +22,7 @@ class PickledJob(NamedTuple):
     pickled: bytes
 
     @classmethod
-    def of(cls, job: Job) -> "PickledJob":
+    def of(cls, job: Job) -> PickledJob:
         return cls(job.threads, cloudpickle.dumps(job))
 
     def run(self) -> list[Row]:

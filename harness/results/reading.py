@@ -40,7 +40,7 @@ def command(folder: Path, suite: str) -> str:
 def explaining(path: Path, remake: str) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(f"{path} is missing. {remake} makes it.") from None
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(

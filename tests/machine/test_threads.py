@@ -86,7 +86,6 @@ def test_concurrent_calls():
     assert_array_equal(shared, [expected[0][0].predict(X)] * 8)
 
 
-@pytest.mark.skipif((3, 12) <= sys.version_info < (3, 12, 3), reason="Python starts no thread then")
 def test_a_thread_can_fit_after_the_main_one_has_ended():
     code = """
 import threading

@@ -1,17 +1,12 @@
 name: Python and Make
 description: Installs what the Makefile needs. The Makefile installs the rest.
 
-inputs:
-  version:
-    description: The Python to make the virtual environment from
-    default: "3.13"
-
 runs:
   using: composite
   steps:
     - uses: actions/setup-python@v6
       with:
-        python-version: ${{ inputs.version }}
+        python-version-file: .python-version
         cache: pip
         cache-dependency-path: constraints.txt
     - if: runner.os == 'Windows'

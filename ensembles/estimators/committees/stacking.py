@@ -254,11 +254,7 @@ class Stacking(Committee, Members):
             return False
         if type(final) is not LogisticRegression:
             return type(final) is RidgeCV
-        # Before scikit-learn 1.8, either of these could change how scores become probabilities.
-        is_default = getattr(final, "multi_class", "auto") in ("auto", "deprecated")
-        count = len(final.classes_)
-        is_one_against_rest = final.solver == "liblinear" and count > 2
-        return is_default and not is_one_against_rest and count == self.state_.class_count
+        return len(final.classes_) == self.state_.class_count
 
     def _blend_weights(self) -> tuple[Array, Array | float]:
         final, is_linear = self.state_.final, self._is_linear() and isinstance(self, Regressor)

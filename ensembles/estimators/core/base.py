@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -31,7 +31,6 @@ from ensembles.model.links import IDENTITY, linked
 from ensembles.model.predict import Model
 from ensembles.model.tables import Table
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 Seed = int | np.random.RandomState | None
 
 LARGEST_SEED = 2**31 - 1
@@ -58,11 +57,11 @@ def logarithms(probabilities: Any) -> Any:
         return np.log(probabilities)
 
 
-def all_or_nothing(fit: Method) -> Method:
+def all_or_nothing[Method: Callable[..., Any]](fit: Method) -> Method:
     """Check the parameters before a fit, and put the estimator back as it was if the fit fails."""
 
     @functools.wraps(fit)
-    def guarded(self: "Estimator", *arguments: Any, **options: Any) -> Any:
+    def guarded(self: Estimator, *arguments: Any, **options: Any) -> Any:
         self._check_parameters()
         before = dict(vars(self))
         try:

@@ -86,7 +86,7 @@ class Columns:
             f"which is not one of the {self.count} columns of X.{hint}"
         )
 
-    def take(self, features: Array) -> "Columns":
+    def take(self, features: Array) -> Columns:
         def moved(known: dict[int, Any]) -> dict[int, Any]:
             return {place: known[old] for place, old in enumerate(features) if old in known}
 

@@ -222,7 +222,7 @@ class Bagging(Averaging, Member):
             given = options | weighing(member, row_weights)
             return delayed(_fit_to_bag)(member, X, labels, given, rows, features)
 
-        members = run_tasks(self, map(task, new.tolist(), drawn), len(new))
+        members = run_tasks(self, map(task, new.tolist(), drawn, strict=True), len(new))
         if old:
             members, drawn = old.members + members, old.member_columns + drawn
         state = self.state_ = BaggingState(

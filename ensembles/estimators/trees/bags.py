@@ -34,8 +34,8 @@ class Bags:
     def lottery(self) -> Lottery:
         return Lottery.of(np.ones(self.is_kept.sum()) if self.weights is None else self.weights)
 
-    def draws_like(self, other: "Bags") -> bool:
-        return all(map(np.array_equal, astuple(self), astuple(other)))
+    def draws_like(self, other: Bags) -> bool:
+        return all(map(np.array_equal, astuple(self), astuple(other), strict=True))
 
     def counts(self, seed: int) -> Array:
         """Return how often each kept row is drawn."""
@@ -80,7 +80,7 @@ class GroupBags(Bags):
     groups: Array  # by row, counting from 0
 
     @classmethod
-    def of(cls, groups: Array) -> "GroupBags":
+    def of(cls, groups: Array) -> GroupBags:
         return cls(np.ones(len(groups), bool), None, groups.max() + 1, True, groups)
 
     @cached_property

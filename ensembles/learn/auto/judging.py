@@ -77,7 +77,7 @@ class Judge:
         gains = -(gradients * steps).sum(axis=0)
         if len(gains) >= FEW_ROWS or not gains.std():
             return 1.0
-        evidence = gains.mean() / gains.std() * math.sqrt(len(gains))
+        evidence = float(gains.mean() / gains.std()) * math.sqrt(len(gains))
         # A skewed target's gain lies in a few rows, and fails that test however well they are
         # predicted. The likelihood ratio sees it, but is more easily fooled, so it counts half.
         log_ratio = (constant_loss - self.mean_loss(baseline[:, None] + steps)) * len(gains) / unit

@@ -50,7 +50,7 @@ def bins_for(examples: Examples, max_bins: int, n_jobs: int | None) -> Binned:
 @contextmanager
 def histogram_grower(
     examples: Examples, data: Binned, scores: Array, recipe: Recipe, n_jobs: int | None
-) -> Iterator["HistogramGrower"]:
+) -> Iterator[HistogramGrower]:
     """Start a team, which lasts as long as the context. Teams may share their `data`."""
     training_count = int(np.count_nonzero(~examples.is_validation))
     rows = examples.rows(scores, recipe.loss.outputs)

@@ -26,7 +26,7 @@ class Rows(NamedTuple):
     order: Array  # int32; each shard's rows, sorted by node
     ordered_sums: Array  # by position in `order`
 
-    def unpadded(self, count: int) -> "Rows":
+    def unpadded(self, count: int) -> Rows:
         """Return views of the real rows, for Python's use."""
         names = "targets", "weights", "roles", "scores", "leaves"
         views = {name: getattr(self, name)[..., :count] for name in names}

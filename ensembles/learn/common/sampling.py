@@ -54,7 +54,7 @@ class Lottery(NamedTuple):
     guide: Array  # the row that owns each whole number; empty if weights are even
 
     @classmethod
-    def of(cls, weights: Array) -> "Lottery":
+    def of(cls, weights: Array) -> Lottery:
         if weights.min() == weights.max():
             return cls(np.arange(1.0, len(weights) + 1), np.empty(0, np.intp))
         ends = np.cumsum(weights)

@@ -31,7 +31,7 @@ def gain_map(contests: pd.DataFrame) -> alt.TopLevelMixin:
             "rows": contests.n_train,
             "verdict": contests.verdict.map(VERDICTS),
             "gain": (100 * contests.gain).map(units.count),
-            "interval": list(map(units.interval, contests.low, contests.high)),
+            "interval": list(map(units.interval, contests.low, contests.high, strict=True)),
             "ensemble": contests.ensemble,
             "single": contests.single,
             "shade": np.where(

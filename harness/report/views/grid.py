@@ -107,7 +107,7 @@ class GridView(RunView):
     @staticmethod
     def contests(grid: Grid, folded_under: str = "") -> Table:
         contests = grid.contests
-        intervals = list(map(units.interval, contests.low, contests.high))
+        intervals = list(map(units.interval, contests.low, contests.high, strict=True))
         columns = {
             "Dataset": ("dataset", str),
             "Best single": ("single", str),

@@ -77,7 +77,7 @@ def doubling(houses: NDArray) -> Iterator[Voter]:
 def adaboost(houses: NDArray) -> Iterator[Voter]:
     model = ensembles.AdaBoostClassifier(band_tree(2), n_estimators=TREES, random_state=0)
     weights = model.fit(X[houses], BANDS[houses]).staged_sample_weights(X[houses], BANDS[houses])
-    return map(Voter, model.estimators_, weights, model.estimator_weights_)
+    return map(Voter, model.estimators_, weights, model.estimator_weights_, strict=False)
 
 
 METHODS: dict[str, Callable[[NDArray], Iterator[Voter]]] = {

@@ -99,10 +99,7 @@ def onnx_attributes(number: int, nodes: Any) -> dict[str, Any]:
 
 
 def forest_as_onnx(forest: Any) -> bytes:
-    """The second of two classes' probability. ONNX Runtime has a faster path for one output.
-
-    skl2onnx would do this, but it does not import beside scikit-learn 1.10.
-    """
+    """The second of two classes' probability. ONNX Runtime has a faster path for one output."""
     from onnx import TensorProto, helper
 
     parts = [onnx_attributes(number, each.tree_) for number, each in enumerate(forest.estimators_)]

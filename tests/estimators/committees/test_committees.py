@@ -126,7 +126,7 @@ def test_a_prefit_member_may_know_the_classes_by_their_places():
 def test_a_stacks_probabilities_are_its_final_models(y, options):
     try:
         final = LogisticRegression(**options).fit(X, y)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pytest.skip("this scikit-learn has dropped the option")
     stack = StackingClassifier(CLASSIFIERS, final).fit(X, y)
     expected = stack.final_estimator_.predict_proba(stack.transform(X))
