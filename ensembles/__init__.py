@@ -1,4 +1,4 @@
-"""Trees and their ensembles, with scikit-learn's interface and a Numba core."""
+"""Ensembles and single models, with scikit-learn's interface and a Numba core."""
 
 from ensembles.estimators.boosting.autoboost import AutoBoostClassifier, AutoBoostRegressor
 from ensembles.estimators.boosting.gradient_boosting import (
@@ -19,6 +19,19 @@ from ensembles.estimators.trees.forest import (
     RandomForestRegressor,
 )
 from ensembles.estimators.trees.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from ensembles.estimators.tuned.autoensemble import AutoEnsembleClassifier, AutoEnsembleRegressor
+from ensembles.estimators.tuned.single import (
+    KernelClassifier,
+    KernelRegressor,
+    LinearClassifier,
+    LinearRegressor,
+    NeighborsClassifier,
+    NeighborsRegressor,
+    NetworkClassifier,
+    NetworkRegressor,
+    SplineClassifier,
+    SplineRegressor,
+)
 from ensembles.estimators.wrappers.encoded import Encoded
 from ensembles.estimators.wrappers.scaled import Scaled
 from ensembles.explain.bias_variance import bias_variance
@@ -34,6 +47,8 @@ __all__ = [
     "AdaBoostRegressor",
     "AutoBoostClassifier",
     "AutoBoostRegressor",
+    "AutoEnsembleClassifier",
+    "AutoEnsembleRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
     "BrownBoostClassifier",
@@ -44,12 +59,22 @@ __all__ = [
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "KernelClassifier",
+    "KernelRegressor",
+    "LinearClassifier",
+    "LinearRegressor",
     "LogitBoostClassifier",
+    "NeighborsClassifier",
+    "NeighborsRegressor",
+    "NetworkClassifier",
+    "NetworkRegressor",
     "Predictor",
     "RUSBoostClassifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Scaled",
+    "SplineClassifier",
+    "SplineRegressor",
     "StackingClassifier",
     "StackingRegressor",
     "VotingClassifier",

@@ -16,8 +16,10 @@ from ensembles.estimators.wrappers.encoded import Encoded
 from ensembles.estimators.wrappers.scaled import Scaled
 from ensembles.io import estimators
 from ensembles.io.arrays import array_fields, array_from
+from ensembles.io.blends import LAYERS, blend_fields, blend_from, layer_from
 from ensembles.io.migrations import REBUILT
 from ensembles.io.trees import model_fields, model_from
+from ensembles.model.blend import Blend
 from ensembles.model.predict import Model
 from ensembles.reading.dates import DateStyle
 from ensembles.reading.levels import Levels
@@ -144,6 +146,11 @@ PARTS = [
     INTERVAL,
     Kind("array", np.ndarray, array_fields, array_from),
     Kind("trees", Model, model_fields, model_from),
+    Kind("blend", Blend, blend_fields, blend_from),
+    *(
+        Kind(kind.__name__.lower(), kind, kind._asdict, partial(layer_from, kind))
+        for kind in LAYERS
+    ),
     Kind("columns", Columns, _columns_fields, _columns_from),
     Kind("bags", Bags, _bags_fields, _bags_from),
     Kind("random", np.random.RandomState, lambda it: {"state": it.get_state()}, _generator_from),

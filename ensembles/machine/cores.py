@@ -1,14 +1,15 @@
-"""How many cores a call may take when its caller names no number."""
+"""How many cores a call may take when its caller names no number, and how many BLAS may."""
 
 import functools
 import multiprocessing
 import os
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.dummy import DummyProcess
 
 import psutil
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 
 def fair_share(cores: int) -> int:
@@ -16,14 +17,41 @@ def fair_share(cores: int) -> int:
     told = os.environ.get("OMP_NUM_THREADS", "")  # how loky and Dask tell a process its share
     share = int(told) if told.isdigit() else cores // _pool_processes(os.getpid())
     # `threadpool_limits` lowers every runtime. Another library may lower its own, for itself.
-    limit = max((runtime.num_threads for runtime in _openmp_runtimes()), default=cores)
+    limit = max((it.num_threads for it in _runtimes("openmp").lib_controllers), default=cores)
     return max(1, min(share // _pool_threads(), limit))
 
 
 @functools.cache
-def _openmp_runtimes() -> list[LibController]:
-    """Finding them takes milliseconds. scikit-learn has loaded one before any fit."""
-    return ThreadpoolController().select(user_api="openmp").lib_controllers
+def _runtimes(interface: str) -> ThreadpoolController:
+    """Finding them takes milliseconds. scikit-learn has loaded them all before any fit."""
+    return ThreadpoolController().select(user_api=interface)
+
+
+class _OneBlasThread:
+    """BLAS's own threads change the order of its sums, so fits share out the work themselves.
+
+    The limit holds for the whole process, so it is lifted only when the last fit leaves.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.limit, self.fits = threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self.lock:
+            if not self.fits:
+                self.limit.enter_context(_runtimes("blas").limit(limits=1))
+            self.fits += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.fits -= 1
+                if not self.fits:
+                    self.limit.close()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def _pool_threads() -> int:

@@ -9,27 +9,23 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
-from ensembles.estimators.boosting.splitting import splitter_for
 from ensembles.estimators.boosting.states import AutoBoostState
 from ensembles.estimators.core.base import Classifier, Estimator, Sample, Seed, all_or_nothing
 from ensembles.estimators.core.constraints import directions_of, interactions_of
 from ensembles.estimators.core.parameters import Rule
+from ensembles.estimators.core.splitting import splitter_for
 from ensembles.estimators.core.state import Learned, State, flattened
-from ensembles.estimators.trees.quantiles import QuantileRegressor
+from ensembles.estimators.trees.quantiles import SPREAD_SHARE, QuantileRegressor
 from ensembles.estimators.trees.shaping import importances
-from ensembles.learn.auto.cross_boosting import Boosted, Task, cross_boost, forecast
+from ensembles.learn.auto.cross_boosting import Boosted, Task, boost_lineup, validate, weighed_trees
 from ensembles.learn.auto.judging import Judge
-from ensembles.learn.auto.lineup import Member, lineup_for
+from ensembles.learn.auto.lineup import lineup_for
 from ensembles.learn.boosting.grower import Examples
 from ensembles.learn.common.copies import common_copies
-from ensembles.learn.common.splits import Splits
 from ensembles.machine.compiling import Array
 from ensembles.model import links
 from ensembles.model.predict import Model
-from ensembles.model.trees import join
 
-SPREAD_SHARE = 0.3  # of the time, for quantiles
-LEAST_STARTS = 3  # a member needs several times as long as it takes to start
 BOOSTING_SHARE = 0.9  # of the time limit; the rest is for weighing the members and joining them
 
 
@@ -94,7 +90,10 @@ class AutoBoost(Estimator):
         rows = np.concatenate([fold.judges for fold in splits.folds])
         judge = Judge(task.loss, task.examples, rows)
         deadline = start + share * seconds
-        members, forecasts = self._boost(task, lineup.members, splits, judge, seed, deadline)
+        with self._progress(len(lineup.members)) as advance:
+            members, forecasts = boost_lineup(
+                task, lineup.members, splits, judge, seed, deadline, advance
+            )
         held_out = [member.held_out for member in members]
         self._blend(task, members, judge)
         centres = self._validate(task, held_out, rows)
@@ -114,55 +113,21 @@ class AutoBoost(Estimator):
         monotone = directions_of(self.monotonic_cst, sample.state)
         return Task(examples, loss, baseline, monotone, interactions, self.n_jobs)
 
-    def _boost(
-        self,
-        task: Task,
-        lineup: list[Member],
-        splits: Splits,
-        judge: Judge,
-        seed: int,
-        deadline: float,
-    ) -> tuple[list[Boosted], list[Array]]:
-        """Boost the members in turn. With times, also return each one's forecast of the end."""
-        members: list[Boosted] = []
-        forecasts, (folds, _, latest) = [], splits
-        with self._progress(len(lineup)) as advance:
-            for place, member in enumerate(lineup):
-                start = time.perf_counter()
-                if members and deadline - start < LEAST_STARTS * members[-1].starting_seconds:
-                    break
-                # One finished member is worth more than several that were cut short.
-                end = start + (deadline - start) * len(folds) / (len(folds) + bool(latest))
-                members.append(cross_boost(task, member, folds, judge, seed + place, end))
-                if latest:
-                    rounds = members[-1].rounds
-                    forecasts.append(forecast(task, member, latest, rounds, seed + place, deadline))
-                advance()
-        return members, forecasts
-
     def _validate(self, task: Task, each: list[Array], rows: Array) -> Array:
         """Score the members' blend on `rows`, and return its predictions, with NaN elsewhere."""
-        scores = task.baseline[:, None] + np.einsum("m,msr->sr", self.member_weights_, each)
-        judge = Judge(task.loss, task.examples, rows)
-        self.validation_score_ = float(judge.mean_loss(scores) + judge.floor) * task.loss.factor
-        centres = np.full((len(task.examples.targets), 1), np.nan)
-        centres[rows] = links.linked(scores.T, task.loss.link)[:, :1]
+        steps = np.einsum("m,msr->sr", self.member_weights_, each)
+        self.validation_score_, centres = validate(task, rows, steps)
         return centres
 
     def _blend(self, task: Task, members: list[Boosted], judge: Judge) -> None:
         each = np.array([member.held_out for member in members])
         weights = judge.member_weights(task.baseline, each)
         rounds = np.array([member.rounds for member in members])
-        parts, shares = [], np.zeros(self.n_features_in_)
-        for weight, member in zip(weights, members, strict=True):
-            member.trees.values[:] *= weight
-            shares += weight * importances(member.trees, len(shares), None)
-            parts += [member.trees] * bool(weight)
-        parts = parts or [members[0].trees]
-        members.clear()
+        shares = weights @ [importances(it.trees, self.n_features_in_, None) for it in members]
+        trees = weighed_trees(members, weights, self.n_jobs)
         self.state_: AutoBoostState = AutoBoostState(
             **self.state_.shared,
-            model=Model(join(parts, self.n_jobs), task.baseline, 1.0, task.loss.link),
+            model=Model(trees, task.baseline, 1.0, task.loss.link),
             validation_score=math.nan,  # until `_validate`
             member_weights=weights,
             member_rounds=rounds,

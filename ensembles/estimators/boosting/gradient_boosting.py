@@ -8,7 +8,6 @@ import numpy as np
 
 from ensembles.estimators.boosting.initial import Start, fitted_init
 from ensembles.estimators.boosting.losses import CLASS_LOSSES, NUMBER_LOSSES, checked_loss
-from ensembles.estimators.boosting.splitting import splitter_for
 from ensembles.estimators.boosting.states import BoostingState, Run
 from ensembles.estimators.core.base import (
     Classifier,
@@ -27,6 +26,7 @@ from ensembles.estimators.core.parameters import (
     has_methods,
     one_of,
 )
+from ensembles.estimators.core.splitting import splitter_for
 from ensembles.estimators.core.state import Learned, ModelState, State, flattened
 from ensembles.estimators.trees.shaping import TreeModel, importances
 from ensembles.estimators.trees.tree import DecisionTreeRegressor, tree_like

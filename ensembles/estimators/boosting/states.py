@@ -13,6 +13,7 @@ from ensembles.estimators.core.state import Fitted, Floats, Integers, ModelState
 from ensembles.estimators.trees.quantiles import QuantileState
 from ensembles.estimators.trees.tree import DecisionTree
 from ensembles.machine.compiling import Array
+from ensembles.model.predict import Model
 
 
 class Run(NamedTuple):
@@ -79,7 +80,8 @@ def _width(estimator: BaseEstimator) -> int:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class AutoBoostState(QuantileState):
+class AutoBoostState(ModelState, QuantileState):
+    model: Model
     validation_score: float
     member_weights: Floats = field(metadata={"saved as": "says"})  # the values include them
     member_rounds: Integers

@@ -27,6 +27,7 @@ from ensembles.estimators.inputs.targets import (
     target_columns,
 )
 from ensembles.machine.compiling import Array
+from ensembles.model.blend import Blend
 from ensembles.model.links import IDENTITY, linked
 from ensembles.model.predict import Model
 from ensembles.model.tables import Table
@@ -77,7 +78,7 @@ def all_or_nothing[Method: Callable[..., Any]](fit: Method) -> Method:
 
 def _warm_up(part: Any) -> None:
     """Others' estimators, such as a pipeline or a search, may hold ours among their attributes."""
-    if isinstance(part, Model) or (isinstance(part, Estimator) and hasattr(part, "state_")):
+    if isinstance(part, Model | Blend) or (isinstance(part, Estimator) and hasattr(part, "state_")):
         part.warm_up()
     elif isinstance(part, list | tuple):
         for inner in part:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ensembles.estimators.core.base import Classifier, Sample, all_or_nothing
 from ensembles.estimators.core.checks import check_mean
 from ensembles.estimators.core.parameters import RULES, Rule, one_of
-from ensembles.estimators.core.state import State
+from ensembles.estimators.core.state import ModelState, State
 from ensembles.estimators.inputs.columns import Encoded
 from ensembles.estimators.inputs.targets import balancing_weights
 from ensembles.estimators.trees.averaging import Averaging, AveragingState
@@ -37,7 +37,7 @@ FOLDS = 5
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ForestState(QuantileState, AveragingState):
+class ForestState(ModelState, QuantileState, AveragingState):
     model: Model
 
     def check(self) -> None:

@@ -19,7 +19,7 @@ from scipy import sparse
 
 from ensembles.estimators.core.base import Regressor, Sample
 from ensembles.estimators.core.checks import check_model, require
-from ensembles.estimators.core.state import Floats, ModelState
+from ensembles.estimators.core.state import Floats, State
 from ensembles.estimators.inputs.columns import Columns
 from ensembles.estimators.trees.bags import GroupBags
 from ensembles.learn.common.limits import UNLIMITED, Limits
@@ -28,12 +28,14 @@ from ensembles.learn.exact.criteria import number_targets
 from ensembles.learn.exact.forest import grow_forest
 from ensembles.learn.exact.workspace import COARSE, Problem
 from ensembles.machine.compiling import Array
+from ensembles.model.blend import Blend
 from ensembles.model.links import EXPONENTIAL
 from ensembles.model.predict import Model
 from ensembles.model.tables import Table
 from ensembles.model.trees import join
 
 TREES, TREES_AT_ONCE, MOST_DRAWN, MOST_RUNGS = 64, 8, 40, 1000
+SPREAD_SHARE = 0.3  # of a time limit, for learning quantiles
 CAUTION = 0.05  # how much of each distance is the mean over all rows, so that none is near zero
 # Held-out errors come from part of the ensemble. More narrowing fails on skewed noise.
 NARROWING = 0.97
@@ -70,7 +72,8 @@ class Support(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class QuantileState(ModelState):
+class QuantileState(State):
+    model: Model | Blend
     spread: Spread | None = None
     support: Support | None = None  # older files have none
 

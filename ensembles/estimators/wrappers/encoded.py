@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,14 +9,12 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from ensembles.estimators.inputs.columns import learn_columns
 from ensembles.estimators.wrappers.scaled import by_class, softmax
 from ensembles.estimators.wrappers.wrapper import Wrapper
 from ensembles.machine.compiling import Array
-
-_thread_pools = cache(ThreadpoolController)  # Finding them takes longer than a small fit.
+from ensembles.machine.cores import one_blas_thread
 
 
 @dataclass(eq=False, repr=False)
@@ -52,7 +49,7 @@ class Encoded(Wrapper):
         is_iterative = isinstance(
             getattr(self.estimator, "estimator", self.estimator), LogisticRegression
         )
-        with _thread_pools().limit(limits=1, user_api="blas") if is_iterative else nullcontext():
+        with one_blas_thread() if is_iterative else nullcontext():
             self.estimator_ = self._fitted(self._encoded(table), y)
         return self
 

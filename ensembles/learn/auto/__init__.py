@@ -1,1 +1,1 @@
-"""AutoBoost: its members, their folds and their weights. Start at `lineup`."""
+"""AutoBoost, from `lineup`, and the blend of it with single models, in `blending`."""

@@ -5,7 +5,7 @@ its own few.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
@@ -21,16 +21,18 @@ from ensembles.learn.boosting.vector_grower import VectorGrower
 from ensembles.learn.common.limits import Limits
 from ensembles.learn.common.ranking import rank_columns
 from ensembles.learn.common.rows import ROLES, VALIDATION
-from ensembles.learn.common.splits import Fold
+from ensembles.learn.common.splits import Fold, Splits
 from ensembles.learn.losses.loss import Loss
 from ensembles.machine.compiling import Array
 from ensembles.machine.threads import STOP, in_parallel, new_signals, thread_count
+from ensembles.model.links import linked
 from ensembles.model.trees import Trees, join
 
 MOST_ROUNDS, SHORTEST_BATCH = 2000, 6
 PATIENCE = 1.0  # over the rate, the rounds that may pass with no gain worth having
 # No gain below this share of the constant's loss is worth having: the target is all but known.
 NEGLIGIBLE = 4e-5
+LEAST_STARTS = 3  # a member needs several times as long as it takes to start
 
 
 class Task(NamedTuple):
@@ -47,6 +49,51 @@ class Boosted(NamedTuple):
     held_out: Array  # [score, judging row], less the baseline
     rounds: int
     starting_seconds: float  # up to the end of its first round
+
+
+def boost_lineup(
+    task: Task,
+    lineup: list[Member],
+    splits: Splits,
+    judge: Judge,
+    seed: int,
+    deadline: float,
+    advance: Callable[[], object] = lambda: None,
+) -> tuple[list[Boosted], list[Array]]:
+    """Boost the members in turn. With times, also return each one's forecast of the end."""
+    members: list[Boosted] = []
+    forecasts, (folds, _, latest) = [], splits
+    for place, member in enumerate(lineup):
+        start = time.perf_counter()
+        if members and deadline - start < LEAST_STARTS * members[-1].starting_seconds:
+            break
+        # One finished member is worth more than several that were cut short.
+        end = start + (deadline - start) * len(folds) / (len(folds) + bool(latest))
+        members.append(cross_boost(task, member, folds, judge, seed + place, end))
+        if latest:
+            rounds = members[-1].rounds
+            forecasts.append(forecast(task, member, latest, rounds, seed + place, deadline))
+        advance()
+    return members, forecasts
+
+
+def weighed_trees(members: list[Boosted], weights: Array, n_jobs: int | None) -> Trees:
+    """Join the members that have weight. This uses them up, since they may fill the memory."""
+    parts = []
+    for weight, member in zip(weights, members, strict=True):
+        member.trees.values[:] *= weight
+        parts += [member.trees] * bool(weight)
+    parts = parts or [members[0].trees]
+    members.clear()
+    return join(parts, n_jobs)
+
+
+def validate(task: Task, rows: Array, steps: Array) -> tuple[float, Array]:
+    """Return the loss on `rows` of scores less the baseline, and each row's prediction or NaN."""
+    scores, judge = task.baseline[:, None] + steps, Judge(task.loss, task.examples, rows)
+    centres = np.full((len(task.examples.targets), 1), np.nan)
+    centres[rows] = linked(scores.T, task.loss.link)[:, :1]
+    return float(judge.mean_loss(scores) + judge.floor) * task.loss.factor, centres
 
 
 def cross_boost(

@@ -1,4 +1,4 @@
-"""Score held-out predictions, and weigh AutoBoost's members by them."""
+"""Score held-out predictions, and weigh members by them."""
 
 import math
 
@@ -14,7 +14,7 @@ from ensembles.model.links import EXPONENTIAL, IDENTITY, unlinked
 
 HEAVIEST_ROWS, FEW_ROWS = 5, 500
 DOUBTFUL, SURE = 2.0, 3.5  # in standard errors
-PRIOR_STRENGTH = 10.0  # the precision of a normal prior that the members weigh the same
+PRIOR_STRENGTH = 10.0  # the precision of a normal prior on the weights
 
 
 class Judge:
@@ -49,26 +49,31 @@ class Judge:
         mean = self.rows.block_losses[:, IN_BAG].sum() / self.rows.role_weights[IN_BAG]
         return mean - self.floor, self.rows.derivatives[:, : scores.shape[1], 0]
 
-    def member_weights(self, baseline: Array, members: Array) -> Array:
-        """Weigh scores, given as [member, score, row]. Their sum is free, which calibrates."""
-        even, total = np.full(len(members), 1 / len(members)), self.weights.sum()
+    def member_weights(self, baseline: Array, members: Array, prior: Array | None = None) -> Array:
+        """Weigh scores, given as [member, score, row]. Their sum is free, which calibrates.
+
+        Where the rows say little, the weights stay in the proportions of `prior`, or even.
+        """
+        usual = np.full(len(members), 1 / len(members)) if prior is None else prior / prior.sum()
+        total = self.weights.sum()
 
         def derive(weights: Array) -> tuple[float, Array]:
             return self._derive(baseline[:, None] + np.einsum("m,msr->sr", weights, members))
 
         # This unit makes the total loss a log likelihood. For classes it already is.
-        unit = 2 * abs(derive(even)[0]) if self.loss.link in (IDENTITY, EXPONENTIAL) else 1.0
+        start = min([usual, *np.eye(len(usual))], key=lambda weights: derive(weights)[0])
+        unit = 2 * abs(derive(start)[0]) if self.loss.link in (IDENTITY, EXPONENTIAL) else 1.0
         if not unit:
-            return even
+            return start
 
         def objective(weights: Array) -> tuple[float, Array]:
-            (loss, gradients), stray = derive(weights), weights - even
+            (loss, gradients), stray = derive(weights), weights - usual
             slope = np.einsum("msr,sr->m", members, gradients) / unit + PRIOR_STRENGTH * stray
             return loss * total / unit + PRIOR_STRENGTH / 2 * (stray**2).sum(), slope
 
         # The default method would wake the linear algebra library's threads, which then spin.
-        bounds, options = [(0, None)] * len(even), {"maxfun": 40, "xtol": 1e-3}
-        best = minimize(objective, even, jac=True, method="TNC", bounds=bounds, options=options).x
+        bounds, options = [(0, None)] * len(usual), {"maxfun": 100, "xtol": 1e-3}
+        best = minimize(objective, start, jac=True, method="TNC", bounds=bounds, options=options).x
         return best * self._credence(baseline, np.einsum("m,msr->sr", best, members), unit)
 
     def _credence(self, baseline: Array, steps: Array, unit: float) -> float:

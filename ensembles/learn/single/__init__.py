@@ -1,0 +1,1 @@
+"""Single models that tune themselves on folds. Start at `study`."""

@@ -1,0 +1,59 @@
+"""A kernel machine: ridge regression on each row's likeness to the others, in a learned metric."""
+
+import numpy as np
+
+from ensembles.learn.single.calibration import calibrated
+from ensembles.learn.single.metric import PENALTIES, Metric
+from ensembles.learn.single.ridge import BLOCK_ROWS, likeness, solve, solve_on_landmarks
+from ensembles.learn.single.study import Study, Tuned
+from ensembles.machine.compiling import Array
+from ensembles.model.layers.chain import Chain
+from ensembles.model.layers.distances import POINTS, Kernel
+
+EXACT_ROWS, LANDMARKS, MOST_ROWS = 3_000, 1_200, 30_000
+OPERATIONS_PER_SECOND = 5e9  # of one slow core, with the kernel's own cost counted in
+
+
+def tune_kernel(study: Study) -> Tuned:
+    metric = Metric.of(study)
+    if not study.shows_promise(metric.held_out):
+        return Tuned(metric.held_out, None)
+    power, penalty = metric.settings.power, PENALTIES[metric.settings.penalty]
+    most_rows, exact_rows, landmarks = _sizes(study)
+
+    def fit(points: Array, rows: Array) -> tuple[Array, Array]:
+        """Return the landmarks and their coefficients. The rows are in random order."""
+        goals, weights = metric.goals[rows], study.weights[rows]
+        if len(rows) <= exact_rows:
+            return points, solve(likeness(points, points, power), penalty / weights, goals)
+        chosen = points[:landmarks]
+        return chosen, solve_on_landmarks(points, chosen, power, penalty, goals, weights)
+
+    def judge(at: int) -> Array:
+        fold = study.folds[at]
+        rows = metric.order[~fold.is_held[metric.order]][:most_rows]
+        chosen, coefficients = fit(metric.points(at, rows), rows)
+        blocks = np.array_split(metric.points(at, fold.judges), 1 + len(fold.judges) // BLOCK_ROWS)
+        return np.vstack([likeness(block, chosen, power) @ coefficients for block in blocks])
+
+    last, held_out, _ = calibrated(study, np.vstack(study.each_fold(judge), dtype=float))
+
+    def finish() -> Chain:
+        (first, points), rows = metric.pooled(), metric.order[:most_rows]
+        chosen, coefficients = map(_padded, fit(points[rows], rows))
+        return Chain([first, Kernel(chosen, coefficients, power), *last])
+
+    return Tuned(held_out, finish)
+
+
+def _sizes(study: Study) -> tuple[int, int, int]:
+    """Return the most rows to learn, the most to solve exactly, and the landmarks beyond that."""
+    operations = max(study.seconds_left, 1e-3) * OPERATIONS_PER_SECOND / (len(study.folds) + 1)
+    exact = int(min(EXACT_ROWS * study.effort**0.5, 100 + operations ** (1 / 3)))
+    rows = int(min(MOST_ROWS * study.effort, len(study.table), 3 * exact + operations / 1e6))
+    return rows, exact, int(min(LANDMARKS * study.effort**0.5, 50 + (operations / rows) ** 0.5))
+
+
+def _padded(by_landmark: Array) -> Array:
+    padding = (0, 0), (0, -len(by_landmark) % POINTS)
+    return np.ascontiguousarray(np.pad(by_landmark.T, padding), float)
