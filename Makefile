@@ -8,14 +8,18 @@ SUITE ?= quick
 BASE ?= main
 FROM ?= wheel
 BENCH = $(RUN) harness bench --suite $(SUITE) $(if $(ONLY),--only "$(ONLY)")
-BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost,$(SUITE)),peers,base)
+BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost autoensemble,$(SUITE)),peers,base)
+ifeq ($(SUITE),autoensemble)
+export ENSEMBLES_AUTOML_PYTHON := $(abspath $(VENV)/automl/$(notdir $(BIN))/python)
+BENCH_NEEDS += $(VENV)/automl/.installed
+endif
 export ENSEMBLES_RESULTS := $(RESULTS)
 
 .PHONY: bench record record-example test test-peers test-upstream record-upstream
 .PHONY: check-install regress lint format site serve constraints
 .PRECIOUS: $(VENV)/.with-%
 
-bench: $(BENCH_NEEDS)  ## Measure SUITE (quick, full, speed or autoboost), or cases that match ONLY
+bench: $(BENCH_NEEDS)  ## Measure SUITE (see docs/results/running.md), or cases that match ONLY
 	$(BENCH)
 
 record: $(BENCH_NEEDS)  ## The same, into the results that the site publishes
@@ -66,6 +70,13 @@ constraints:  ## Needs uv. UPGRADE=1 moves every pin to its newest release
 
 $(VENV)/pyvenv.cfg:
 	"$(PYTHON)" -m venv "$(VENV)"
+
+# AutoGluon and FLAML pin older libraries than ours, so they get an environment of their own.
+$(VENV)/automl/.installed: | $(VENV)/pyvenv.cfg
+	$(RUN) venv "$(@D)"
+	"$(ENSEMBLES_AUTOML_PYTHON)" -m pip install --quiet \
+		"autogluon.tabular[catboost,fastai,lightgbm,xgboost]==1.6.3" "flaml[automl]==2.8.0"
+	@"$(BIN)/python" -c "import pathlib; pathlib.Path('$@').touch()"
 
 $(VENV)/.with-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	$(RUN) pip install --quiet --constraint constraints.txt --editable ".$(if $(filter base,$*),,[$*])"

@@ -83,10 +83,11 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
     )
     bench.add_argument(
         "--suite",
-        choices=("quick", "full", "speed", "autoboost"),
+        choices=("quick", "full", "speed", "autoboost", "autoensemble"),
         default="quick",
         help="quick (the default): four tables; full: every table, model and experiment; "
-        "speed: races against other libraries; autoboost: its accuracy beside theirs",
+        "speed: races against other libraries; "
+        "autoboost, autoensemble: those models' accuracy beside theirs",
     )
     bench.add_argument(
         "--only",

@@ -12,6 +12,8 @@ CLASSES = [
     for name in ensembles.__all__
     if name.endswith(("Classifier", "Regressor"))
 ]
+SINGLE = ("Linear", "Spline", "Neighbors", "Kernel", "Network")
+SELF_TUNING = (*SINGLE, "AutoEnsemble")
 
 
 def named(*prefixes):
@@ -33,7 +35,9 @@ def small(kind, **parameters):
         ]
         own = {"voting": "soft"} if name == "VotingClassifier" else {}
         return kind(members, **own | parameters)
-    own = {} if name.startswith(("DecisionTree", "AutoBoost")) else {"n_estimators": 8}
+    own = (
+        {} if name.startswith(("DecisionTree", "AutoBoost", *SELF_TUNING)) else {"n_estimators": 8}
+    )
     if name.startswith("GradientBoosting"):
         own["learning_rate"] = 0.5
     return kind(**{"random_state": 0} | own | parameters)

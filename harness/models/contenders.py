@@ -6,15 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import neighbors
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold
-from sklearn.svm import SVR
 
 import ensembles
 from ensembles import Encoded
 from harness.data import Dataset
-from harness.models.kernel import SupportVectors
 from harness.models.trial import Setup, Trial
 from harness.models.tuning import Calibrated, Tuned
 
@@ -29,15 +26,12 @@ class Contender:
     family: str
     is_ensemble: bool
     build: Builder = field(repr=False)
-    most_rows: int | None = None
 
     @property
     def description(self) -> str:
         return self.build.__doc__ or ""
 
     def obstacle(self, n_train: int) -> str | None:
-        if self.most_rows and n_train > self.most_rows:
-            return f"too slow above {self.most_rows:,} rows"
         return None
 
     def trial(self, setup: Setup) -> Trial:
@@ -48,11 +42,9 @@ class Contender:
 CONTENDERS: dict[str, Contender] = {}
 
 
-def contender(
-    name: str, family: str, *, is_ensemble: bool, most_rows: int | None = None
-) -> Callable[[Builder], Builder]:
+def contender(name: str, family: str, *, is_ensemble: bool) -> Callable[[Builder], Builder]:
     def register(build: Builder) -> Builder:
-        CONTENDERS[name] = Contender(name, family, is_ensemble, build, most_rows)
+        CONTENDERS[name] = Contender(name, family, is_ensemble, build)
         return build
 
     return register
@@ -65,70 +57,50 @@ ensemble = partial(contender, is_ensemble=True)
 @single("constant", "constant")
 def constant(setup: Setup) -> Any:
     """Predicts the mean, or the share of each class."""
-    return setup.trees("DecisionTree", min_samples_split=10**9)
+    return setup.ours("DecisionTree", min_samples_split=10**9)
 
 
-def encoded_width(data: Dataset, knots: int = 0) -> int:
+def encoded_width(data: Dataset) -> int:
     """About how many columns a linear model gets."""
-    numbers = (len(data.columns) - len(data.levels)) * (1 + knots)
+    numbers = len(data.columns) - len(data.levels)
     return numbers + sum(1 + min(len(levels), Encoded.MOST_LEVELS) for levels in data.levels)
 
 
-def logistic(setup: Setup, knots: int = 0) -> LogisticRegression:
+def logistic(setup: Setup) -> LogisticRegression:
     # Under a weak penalty L-BFGS needs hundreds of steps, where Newton's method needs ten.
-    is_narrow = encoded_width(setup.train, knots) <= MOST_NEWTON_COLUMNS
+    is_narrow = encoded_width(setup.train) <= MOST_NEWTON_COLUMNS
     solver = "newton-cholesky" if is_narrow and setup.train.task == "binary" else "lbfgs"
     return LogisticRegression(solver=solver, max_iter=3000)
-
-
-def penalised(setup: Setup, knots: int = 0) -> Any:
-    blocks = setup.train.blocks
-    if not setup.train.classes and blocks:  # Ridge's own tuning leaves out one row at a time.
-        return Tuned(Ridge(), {"alpha": np.logspace(4, -3, 8).tolist()}, 20_000, blocks)
-    if not setup.train.classes:
-        return RidgeCV(alphas=np.logspace(-6, 5, 23))
-    # The penalty acts as a prior, so its best value hardly moves with more rows.
-    costs = [1 / penalty for penalty in (300, 30, 5, 1, 0.1, 0.01)]
-    return Tuned(logistic(setup, knots), {"C": costs}, 5_000, blocks)
 
 
 @single("linear", "linear")
 def linear(setup: Setup) -> Any:
     """Ridge or logistic regression, with a tuned penalty."""
-    return Encoded(penalised(setup), setup.train.categorical)
+    return setup.ours("Linear")
 
 
 @single("splines", "linear")
 def splines(setup: Setup) -> Any:
-    """The same on linear splines of each column: curves, but no interactions."""
-    return Encoded(penalised(setup, knots=6), setup.train.categorical, knots=6)
+    """The same on a smooth curve of each column: curves, but no interactions."""
+    return setup.ours("Spline")
 
 
 @single("nearest neighbours", "neighbours")
 def nearest_neighbours(setup: Setup) -> Any:
-    """Weighted by distance, with the number of neighbours tuned."""
-    counts = [count for count in (150, 50, 20, 10, 5, 3, 1) if count <= len(setup.train) / 2]
-    model = setup.pick(neighbors, "KNeighbors")(weights="distance", algorithm="brute")
-    return Encoded(Tuned(model, {"n_neighbors": counts}, 20_000), setup.train.categorical)
+    """In a learned metric, with their number and their weighting tuned."""
+    return setup.ours("Neighbors")
 
 
-@single("support vectors", "kernel", most_rows=10_000)
-def support_vectors(setup: Setup) -> Any:
-    """An RBF support vector machine with tuned width and cost, calibrated on held-out rows."""
-    train = setup.train
-    tuner: type[Tuned]
-    if train.classes:
-        tuner, model, unit = Calibrated, SupportVectors(decision_function_shape="ovo"), 1.0
-    else:
-        unit = train.y.std()
-        tuner, model = Tuned, SVR(epsilon=0.1 * unit)
-    # A high cost makes the solver crawl on anything but a small table.
-    costs = (0.3, 3, 30, 300) if len(train) <= 200 else (1, 10)
-    grid = {
-        "gamma": [width / len(train.columns) for width in (0.03, 0.3, 1.5)],
-        "C": [cost * unit for cost in costs],
-    }
-    return Encoded(tuner(model, grid, most_rows=2_500), train.categorical)
+@single("kernel machine", "kernel")
+def kernel_machine(setup: Setup) -> Any:
+    """Kernel ridge regression in a learned metric, with its kernel and its penalty tuned."""
+    return setup.ours("Kernel")
+
+
+@single("neural network", "network")
+def neural_network(setup: Setup) -> Any:
+    """One network of three hidden layers, with the length of its training tuned."""
+    return setup.ours("Network")
 
 
 def impurity(setup: Setup) -> float:
@@ -143,20 +115,20 @@ def pruned_tree(setup: Setup) -> Any:
     multiples = np.array([16, 8, 4, 2, 1, 0.4, 0.1, 0.02])
     alphas = list(multiples * impurity(setup) / len(setup.train))
     grid = {"min_samples_leaf": (1, 5), "ccp_alpha": alphas}
-    return Tuned(setup.trees("DecisionTree"), grid, blocks=setup.train.blocks)
+    return Tuned(setup.ours("DecisionTree"), grid, blocks=setup.train.blocks)
 
 
 @single("readable tree", "tree")
 def readable_tree(setup: Setup) -> Any:
     """At most 16 leaves, with their number tuned."""
-    tree = setup.trees("DecisionTree", min_samples_leaf=3)
+    tree = setup.ours("DecisionTree", min_samples_leaf=3)
     return Tuned(tree, {"max_leaf_nodes": (2, 4, 8, 16)}, 20_000, setup.train.blocks)
 
 
 @single("full tree", "tree")
 def full_tree(setup: Setup) -> Any:
     """Grown until every leaf is pure."""
-    return setup.trees("DecisionTree")
+    return setup.ours("DecisionTree")
 
 
 def deep_leaf_size(setup: Setup) -> int:
@@ -167,7 +139,7 @@ def deep_leaf_size(setup: Setup) -> int:
 @ensemble("bagging", "bagging")
 def bagging(setup: Setup) -> Any:
     """50 deep trees on bootstrap samples."""
-    tree = setup.trees("DecisionTree", min_samples_leaf=deep_leaf_size(setup))
+    tree = setup.ours("DecisionTree", min_samples_leaf=deep_leaf_size(setup))
     return setup.pick(ensembles, "Bagging")(
         tree, n_estimators=50, random_state=setup.seed, n_jobs=setup.threads
     )
@@ -177,19 +149,19 @@ def bagging(setup: Setup) -> Any:
 def random_forest(setup: Setup) -> Any:
     """100 deep trees. A split sees the square root of the columns, or half for regression."""
     columns = "sqrt" if setup.train.classes else 0.5
-    return setup.trees("RandomForest", max_features=columns, min_samples_leaf=deep_leaf_size(setup))
+    return setup.ours("RandomForest", max_features=columns, min_samples_leaf=deep_leaf_size(setup))
 
 
 @ensemble("extra trees", "forest")
 def extra_trees(setup: Setup) -> Any:
     """100 deep trees with random thresholds."""
-    return setup.trees("ExtraTrees", min_samples_leaf=deep_leaf_size(setup))
+    return setup.ours("ExtraTrees", min_samples_leaf=deep_leaf_size(setup))
 
 
 @ensemble("AdaBoost", "AdaBoost")
 def adaboost(setup: Setup) -> Any:
     """50 trees of depth 3 or 9, whichever validates better, calibrated on held-out rows."""
-    model = setup.pick(ensembles, "AdaBoost")(setup.trees("DecisionTree"), random_state=setup.seed)
+    model = setup.pick(ensembles, "AdaBoost")(setup.ours("DecisionTree"), random_state=setup.seed)
     tuner = Calibrated if setup.train.classes else Tuned
     return tuner(model, {"estimator__max_depth": (3, 9)}, 10_000, setup.train.blocks)
 
@@ -197,7 +169,7 @@ def adaboost(setup: Setup) -> Any:
 @ensemble("gradient boosting", "boosting")
 def gradient_boosting(setup: Setup) -> Any:
     """Up to 1,000 rounds at depth 6 and rate 0.1, on sampled rows and columns, stopped early."""
-    return setup.trees(
+    return setup.ours(
         "GradientBoosting",
         n_estimators=1_000,
         max_depth=6,
@@ -214,7 +186,13 @@ def gradient_boosting(setup: Setup) -> Any:
 @ensemble("AutoBoost", "boosting")
 def autoboost(setup: Setup) -> Any:
     """Unlike boosted members, each averaged over folds, with no settings."""
-    return setup.trees("AutoBoost")
+    return setup.ours("AutoBoost")
+
+
+@ensemble("AutoEnsemble", "blend")
+def autoensemble(setup: Setup) -> Any:
+    """AutoBoost and the five smooth single models, weighed on shared folds, with no settings."""
+    return setup.ours("AutoEnsemble")
 
 
 def forest_and_boosting(setup: Setup) -> list[tuple[str, Any]]:

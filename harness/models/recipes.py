@@ -4,7 +4,6 @@ import inspect
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
-from sklearn.linear_model import Ridge, RidgeCV
 
 from ensembles import Encoded
 from harness.data.splits import Blocks
@@ -17,8 +16,6 @@ def without_tuning(model: Any) -> Any:
     """The same model, fitted or not, made of public classes alone."""
     if isinstance(model, Tuned):
         return getattr(model, "best_estimator_", model.estimator)
-    if isinstance(model, Encoded) and isinstance(model.estimator, Tuned):
-        model.estimator = clone(getattr(model, "estimator_", model.estimator.estimator))
     return model
 
 
@@ -28,8 +25,6 @@ def settled(model: Any, fixes_rounds: bool = False) -> Any:
         return clone(model.best_estimator_)
     if isinstance(model, Encoded):
         return clone(model).set_params(estimator=settled(model.estimator_))
-    if isinstance(model, RidgeCV):
-        return Ridge(model.alpha_)
     if fixes_rounds and getattr(model, "n_iter_no_change", None):
         return clone(model).set_params(n_estimators=model.n_estimators_, n_iter_no_change=None)
     members = getattr(model, "named_estimators_", {}).items()

@@ -31,8 +31,8 @@ class Setup:
         """The library's `<stem>Classifier` or `<stem>Regressor`, as the task demands."""
         return getattr(library, stem + ("Classifier" if self.train.classes else "Regressor"))
 
-    def trees(self, stem: str, **parameters: Any) -> Any:
-        """One of our own tree models, told the seed, the threads and the categorical columns."""
+    def ours(self, stem: str, **parameters: Any) -> Any:
+        """One of our own models, told the seed, the threads and the categorical columns."""
         return self.pick(ensembles, stem)(
             categorical_features=list(self.train.categorical) or None,
             random_state=self.seed,

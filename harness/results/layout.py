@@ -11,7 +11,9 @@ REPORT = "report.html"
 REPORT_MARK = '<meta name="generator" content="ensembles-lab">'
 
 OURS = "ensembles"  # Our own `model` in a race.
-AUTOBOOST, REFERENCE = "AutoBoost", "CatBoost"  # Two `model`s of the autoboost suite.
+# The `model`s by which the autoboost and autoensemble suites are read.
+AUTOBOOST, AUTOENSEMBLE, REFERENCE = "AutoBoost", "AutoEnsemble", "CatBoost"
+MEMBERS = (AUTOBOOST, "linear", "splines", "nearest neighbours", "kernel machine", "neural network")
 
 Row = dict[str, Any]
 Status = Literal["ok", "skipped", "error", "timeout", "crashed", "out_of_memory"]

@@ -14,7 +14,7 @@ from harness.report.parts.markup import Figure, Panel, templates
 from harness.report.sentences.runs import provenance
 from harness.report.views.grid import GridView
 from harness.report.views.races import RaceView
-from harness.report.views.untuned import UntunedView
+from harness.report.views.untuned import AutoEnsembleView, UntunedView
 from harness.results.layout import CASES, INFO
 from harness.results.reading import Run
 
@@ -26,7 +26,8 @@ class Evidence:
 
     def __init__(self, recorded: Path, own: str | None) -> None:
         self._recorded = {
-            suite: Run.read(recorded / suite, suite) for suite in ("full", "speed", "autoboost")
+            suite: Run.read(recorded / suite, suite)
+            for suite in ("full", "speed", "autoboost", "autoensemble")
         }
         self._own = {run.info.suite: run for run in self._runs_in(Path(own))} if own else {}
         self._suites = {
@@ -69,9 +70,15 @@ class Evidence:
 
     @cached_property
     def autoboost(self) -> UntunedView:
-        own = self._own.get("autoboost")
-        is_whole = own and len(own.measured) >= own.info.planned
-        return UntunedView(own if own and is_whole else self._recorded["autoboost"])
+        return UntunedView(self._whole("autoboost"))
+
+    @cached_property
+    def autoensemble(self) -> AutoEnsembleView:
+        return AutoEnsembleView(self._whole("autoensemble"))
+
+    def _whole(self, suite: str) -> Run:
+        own = self._own.get(suite)
+        return own if own and len(own.measured) >= own.info.planned else self._recorded[suite]
 
     def run_with(self, *experiments: str) -> Run:
         suite = self._suites.get(experiments[0], "full")

@@ -56,7 +56,9 @@ def stopping_the_build(where: str = "") -> Iterator[None]:
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     with stopping_the_build():
         evidence = Evidence(Path(config.docs_dir, "results"), os.environ.get("ENSEMBLES_RESULTS"))
-        views = {"grid": evidence.grid, "speed": evidence.speed, "autoboost": evidence.autoboost}
+        views = {
+            name: getattr(evidence, name) for name in ("grid", "speed", "autoboost", "autoensemble")
+        }
         comparison = Comparison(Run.read(Path(config.docs_dir, "results", SUITE), SUITE))
     _values.update(views, comparison=comparison, evidence=evidence)
     _values.update(check=evidence.check, claim=evidence.claim, experiment=evidence.experiment)

@@ -30,7 +30,7 @@ SETTINGS = [ENSEMBLE, FAMILIES["boosting"], FAMILIES["stacking"], FAMILIES["fore
 # A series belongs to the family of the first of these words that its name has.
 FAMILY_WORDS = {
     "stacking": ("stack",),
-    "blend": ("blend",),
+    "blend": ("blend", "autoensemble"),
     "AdaBoost": ("adaboost", "logitboost", "brownboost", "rusboost"),
     "boosting": ("boost",),
     "bagging": ("bagg",),
@@ -38,10 +38,11 @@ FAMILY_WORDS = {
     "tree": ("tree", "stump"),
     "linear": ("linear", "least squares", "splines"),
     "neighbours": ("neighbours",),
-    "kernel": ("support vector", "network"),
+    "kernel": ("support vector", "kernel"),
+    "network": ("network",),
     "constant": ("constant", "truth", "formula"),
 }
-SINGLE_FAMILIES = {"tree", "linear", "neighbours", "kernel", "constant"}
+SINGLE_FAMILIES = {"tree", "linear", "neighbours", "kernel", "network", "constant"}
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from tests.samples import CLASSES, each, messy_frame, named, numbers, outputs, small, target_for
+from tests.samples import (
+    CLASSES,
+    SELF_TUNING,
+    each,
+    messy_frame,
+    named,
+    numbers,
+    outputs,
+    small,
+    target_for,
+)
 
 DRAW_ROWS = named("RandomForest", "Bagging", "AdaBoostRegressor", "RUSBoost", "AutoBoost")
+DRAW_ROWS += named(*SELF_TUNING)  # into folds
 CLASSIFIERS = [kind for kind in CLASSES if issubclass(kind, ClassifierMixin)]
 
 

@@ -14,7 +14,17 @@ from ensembles import (
     GradientBoostingRegressor,
     export_text,
 )
-from tests.samples import CLASSES, each, messy_frame, named, numbers, outputs, small, target_for
+from tests.samples import (
+    CLASSES,
+    SELF_TUNING,
+    each,
+    messy_frame,
+    named,
+    numbers,
+    outputs,
+    small,
+    target_for,
+)
 
 LARGEST = np.finfo(float).max
 REGRESSORS = [kind for kind in CLASSES if kind.__name__.endswith("Regressor")]
@@ -88,7 +98,8 @@ def test_missing_values_join_either_side(kind, y):
 
 
 # RUSBoost evens the two sides, and AutoBoost weighs them by hessians that shrink as it learns.
-@each([kind for kind in CLASSES if kind not in named("RUSBoost", "AutoBoostC")])
+# Models that are not trees have no children.
+@each([kind for kind in CLASSES if kind not in named("RUSBoost", "AutoBoostC", *SELF_TUNING)])
 @pytest.mark.parametrize("common", [-5.0, 5.0])
 def test_a_first_missing_value_goes_to_the_larger_child(kind, common):
     model = learns(kind, [[0.0]] + [[common]] * 4, [0, 1, 1, 1, 1])
@@ -192,7 +203,9 @@ def test_a_leaf_minimum_counts_rows_whatever_they_weigh(kind):
 @each(NOT_STACKS)
 def test_one_row(kind):
     model = small(kind)
-    if kind in named("GradientBoostingC", "VotingC", "AutoBoostC"):
+    if kind in named(
+        "GradientBoostingC", "VotingC", "AutoBoostC", *(f"{it}C" for it in SELF_TUNING)
+    ):
         with pytest.raises(ValueError, match="1 class"):
             model.fit([[1.0, 2.0]], [7])
     else:

@@ -34,7 +34,8 @@ QUESTIONS = {
 def models():
     """Yield each name, with its unfitted model and its data."""
     for kind in CLASSES:
-        brief = {"time_limit": 0.01} if kind in named("AutoBoost") else {}  # for a small file
+        seconds = 0.01 if kind in named("AutoBoost") else 0.15
+        brief = {"time_limit": seconds} if kind in named("Auto") else {}  # for a small file
         yield kind.__name__, small(kind, **brief), messy_frame(60)
     X, signal = numbers(60)
     data = pd.DataFrame(X, columns=[*"abcd"]), signal

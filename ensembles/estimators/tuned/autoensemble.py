@@ -12,6 +12,7 @@ from ensembles.estimators.tuned.tuning import (
     SelfTuningRegressor,
 )
 from ensembles.learn.auto.blending import Learner
+from ensembles.learn.single.linear import LINES, tune_linear
 from ensembles.learn.single.network import tune_network
 
 
@@ -25,14 +26,16 @@ class AutoEnsemble(SelfTuning):
 
     # Those that most often earn weight come first, so that later ones have a blend to improve.
     _learners = (
-        Learner("boosted trees", None, prior=6.0, time_share=5.0, can_grow=True),
+        Learner("boosted trees", None, prior=6.0, time_share=7.0, can_grow=True),
         SPLINES._replace(prior=0.5),
         NETWORK._replace(
             tune=partial(tune_network, keeps_folds=True), prior=3.0, time_share=4.0, can_grow=True
         ),
         KERNEL._replace(prior=1.5, time_share=2.0, can_grow=True),
         NEIGHBOURS._replace(prior=0.7, time_share=0.5),
-        LINEAR._replace(prior=0.3, time_share=0.5),
+        LINEAR._replace(
+            tune=partial(tune_linear, style=LINES._replace(reach=1.0)), prior=0.3, time_share=0.5
+        ),
     )
 
     @property

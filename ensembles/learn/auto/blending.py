@@ -24,7 +24,7 @@ from ensembles.model.trees import Trees, join
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 100_000, 2_000, 20_000_000  # that a single model learns from
 # About what it takes a single model to make its features, which nothing can cut short.
-SECONDS_PER_COLUMN, SECONDS_PER_CELL, SECONDS_TO_START = 3e-4, 1e-6, 0.01
+SECONDS_PER_COLUMN, SECONDS_PER_CELL, SECONDS_TO_START = 6e-4, 1e-6, 0.01
 LEAST_WEIGHT = 0.03  # as a share of all; less is not worth its time in every prediction
 TUNING_SHARE = 0.85  # of a learner's time; the rest is for its final fit
 EFFORTS, GROWTH = (2, 4, 8), 1.5  # and a pass is begun with this many times the last one's time
@@ -102,11 +102,16 @@ class Blender:
     ) -> float:
         began, (rows, columns) = time.perf_counter(), self.study.table.shape
         least = SECONDS_TO_START + columns * (SECONDS_PER_COLUMN + rows * SECONDS_PER_CELL)
+        # Time is not set aside for one that could not even start in its share.
+        unit = (deadline - began) / sum(it.time_share for it in learners)
+        learners = [
+            it for it in learners if it.time_share * unit > least or not it.tune
+        ] or learners
         for place, learner in enumerate(learners):
             start = time.perf_counter()
             share = learner.time_share / sum(it.time_share for it in learners[place:])
             seconds = share * (deadline - start)
-            if not self.candidates or seconds > least:
+            if not self.candidates or seconds > (least if learner.tune else 0):
                 attempt = self._tune if learner.tune else self._boost
                 self.candidates.append(candidate := attempt(learner, effort, seconds))
                 self._weigh()
@@ -203,6 +208,6 @@ def _affordable_rows(splits: Splits, shape: tuple[int, int], seconds: float, see
         return np.arange(rows)
     random = np.random.default_rng(seed)
     folds = [*splits.folds, *filter(None, [splits.latest])]
-    judges = [random.permutation(fold.judges)[: count // 10] for fold in folds]
+    judges = [random.permutation(fold.judges)[: count // 20] for fold in folds]
     learners = [np.flatnonzero(~fold.is_held)[:1] for fold in folds]
     return np.unique(np.concatenate([*judges, *learners, random.choice(rows, count, False)]))

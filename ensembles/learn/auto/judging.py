@@ -15,6 +15,7 @@ from ensembles.model.links import EXPONENTIAL, IDENTITY, unlinked
 HEAVIEST_ROWS, FEW_ROWS = 5, 500
 DOUBTFUL, SURE = 2.0, 3.5  # in standard errors
 PRIOR_STRENGTH = 10.0  # the precision of a normal prior on the weights
+SUM_STRENGTH = 50.0  # and on their sum, where each member is calibrated already
 
 
 class Judge:
@@ -52,7 +53,8 @@ class Judge:
     def member_weights(self, baseline: Array, members: Array, prior: Array | None = None) -> Array:
         """Weigh scores, given as [member, score, row]. Their sum is free, which calibrates.
 
-        Where the rows say little, the weights stay in the proportions of `prior`, or even.
+        Where the rows say little, the weights stay even, or in the proportions of `prior`. That
+        is for members that are calibrated already, so it also holds the sum nearer to 1.
         """
         usual = np.full(len(members), 1 / len(members)) if prior is None else prior / prior.sum()
         total = self.weights.sum()
@@ -68,8 +70,9 @@ class Judge:
 
         def objective(weights: Array) -> tuple[float, Array]:
             (loss, gradients), stray = derive(weights), weights - usual
-            slope = np.einsum("msr,sr->m", members, gradients) / unit + PRIOR_STRENGTH * stray
-            return loss * total / unit + PRIOR_STRENGTH / 2 * (stray**2).sum(), slope
+            pull = PRIOR_STRENGTH * stray + (0 if prior is None else SUM_STRENGTH * stray.sum())
+            slope = np.einsum("msr,sr->m", members, gradients) / unit + pull
+            return loss * total / unit + pull @ stray / 2, slope
 
         # The default method would wake the linear algebra library's threads, which then spin.
         bounds, options = [(0, None)] * len(usual), {"maxfun": 100, "xtol": 1e-3}

@@ -4,6 +4,7 @@ A number gives a line, and perhaps waves: cosines of its rank, each smaller than
 a penalty prefers gentle curves. A level gives an indicator, and so does a missing value.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,19 +16,20 @@ from ensembles.model.layers.additive import Additive, interpolation
 
 MOST_KNOTS, KNOTS_IN_ALL = 24, 20_000
 SAMPLED_ROWS, SAMPLED_CELLS = 20_000, 10_000_000
-LEAST_LEVEL_ROWS = 2
+LEAST_LEVEL_ROWS, MOST_LEVELS, CODE_LENGTH = 2, 5_000, 24
 # In standard deviations. Between these two, a column's line gives way to its normal scores.
 SHORT_TAIL, LONG_TAIL = 3.0, 8.0
 MOST_TAMING, FARTHEST, TAMED_SLOPE = 0.9, 6.0, 0.3
 
 
 class Style(NamedTuple):
-    most_levels: int  # of one column
+    indicators: int  # the most for one column
     room: int  # for the features of numbers, which limits their waves
     waves: int = 0
     wave_size: float = 1.0
     decay: float = 1.0  # the power of its order by which a wave shrinks
     is_straight: bool = False  # or long tails are drawn in
+    reach: float = 1.0  # how far a line goes on past the training values, in units of their span
 
 
 class Features(NamedTuple):
@@ -51,7 +53,7 @@ def learn_features(table: Array, is_categorical: Array, style: Style) -> Feature
     waves = style.room // max(1, int((~is_categorical).sum())) - 1
     style = style._replace(waves=np.clip(waves, 0, style.waves))
     most_knots = 2 if style.is_straight else np.clip(KNOTS_IN_ALL // table.shape[1], 3, MOST_KNOTS)
-    runs, curves = [], []
+    runs, curves = [], [sparse.coo_array((0, 0))]  # which makes the whole a sparse array
     for column, has_levels in zip(table.T, is_categorical, strict=True):
         values = np.sort(column[~np.isnan(column)])
         if not len(values) or values[0] == values[-1]:
@@ -65,44 +67,61 @@ def learn_features(table: Array, is_categorical: Array, style: Style) -> Feature
         curves += [np.ones((1, int(0 < len(values) < len(column)))), heights]
     starts, knots = np.cumsum([0, *map(len, runs)]), np.concatenate(runs)
     shares = interpolation(starts, knots, table).sum(axis=0) / len(table)
-    return Features(starts, knots, shares, sparse.csr_array(sparse.block_diag(curves)))
+    return Features(starts, knots, shares, sparse.block_diag(curves, "csr"))
 
 
 def _levels(codes: Array, style: Style) -> tuple[Array, sparse.coo_array]:
-    """Give each common level a feature. Knots on either side of it give the others none."""
+    """Give each of the commonest levels an indicator, and rarer ones a short random code.
+
+    Knots on either side of each level give no feature to those that are rarer still.
+    """
     levels, counts = np.unique(codes, return_counts=True)
-    order = np.argsort(-counts, kind="stable")[: style.most_levels]
-    kept = levels[order[: max(1, np.count_nonzero(counts >= LEAST_LEVEL_ROWS))]]
+    count = int(np.clip(np.count_nonzero(counts >= LEAST_LEVEL_ROWS), 1, MOST_LEVELS))
+    kept, own = levels[np.argsort(-counts, kind="stable")[:count]], min(count, style.indicators)
+    length = min(CODE_LENGTH, count - own)
+    shared = np.random.RandomState(0).normal(size=(count - own, length)) / math.sqrt(length or 1)
+    heights = sparse.block_diag([sparse.eye_array(own), shared], "coo")
     knots = np.unique([kept - 1, kept, kept + 1])
-    cells = np.searchsorted(knots, kept), np.arange(len(kept))
-    return knots, sparse.coo_array((np.ones(len(kept)), cells), (len(knots), len(kept)))
+    cells = knots.searchsorted(kept)[heights.row], heights.col
+    return knots, sparse.coo_array((heights.data, cells), (len(knots), own + length))
 
 
 def _numbers(values: Array, most_knots: int, style: Style) -> tuple[Array, Array]:
     """Return knots and the features there, for sorted values that are not all equal."""
-    is_huge = np.abs(values[[0, -1]]).max() > 1e300
-    if is_huge:  # Nothing can be measured out to an infinity, so it lies just past the others.
-        finite = values[np.isfinite(values)]
-        ends = finite[[0, -1]] if len(finite) else np.zeros(2)
-        margin = (ends[1] / 100 - ends[0] / 100) or abs(ends[0]) or 1.0
-        with np.errstate(over="ignore"):
-            values = values.clip(*np.nan_to_num(ends + np.array([-margin, margin])))
-    knots = np.unique(values[np.rint(np.linspace(0, len(values) - 1, most_knots)).astype(np.intp)])
-    ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
-    unit = np.abs(knots).max()  # The squares of the column's own numbers could overflow.
-    line = _line(knots / unit, values[:: 1 + len(values) // SAMPLED_ROWS] / unit, ranks, style)
+    # Ranks among distinct values count too, or a column that is mostly zero would get few knots.
+    distinct = values[np.append(True, values[1:] > values[:-1])]
+    ranks = (_ranks(values, distinct) + _ranks(distinct, distinct)) / 2
+    finite = np.flatnonzero(np.isfinite(distinct))
+    places = ranks[:-1].searchsorted(np.linspace(0, 1, most_knots))
+    places = np.unique([*places, *finite[:1], *finite[-1:]])
+    knots, ranks = distinct[places], ranks[places]
+    line = _line(knots, values[:: 1 + len(values) // SAMPLED_ROWS], ranks, style)
     orders = np.arange(1, 1 + min(style.waves, len(knots) - 2))
     waves = np.cos(np.pi * np.outer(ranks, orders)) * style.wave_size / orders**style.decay
     heights = np.column_stack([line, waves])
-    if is_huge:
+    if np.abs(knots).max() > 1e300:
         return knots, heights
-    # The line goes on for as far again as the values span, so that a wild one does bounded harm.
-    ends, span = heights[[0, -1]], knots[-1] - knots[0]
-    ends[:, 0] += np.array([-1, 1]) * np.ptp(line) * (1 if style.is_straight else TAMED_SLOPE)
+    # Beyond its reach a line is level, so that a wild value does bounded harm.
+    ends, span = heights[[0, -1]], style.reach * (knots[-1] - knots[0])
+    ends[:, 0] += (
+        np.array([-1, 1]) * np.ptp(line) * style.reach * (1 if style.is_straight else TAMED_SLOPE)
+    )
     return np.r_[knots[0] - span, knots, knots[-1] + span], np.vstack([ends[0], heights, ends[1]])
 
 
+def _ranks(values: Array, among: Array) -> Array:
+    return (values.searchsorted(among) + values.searchsorted(among, "right")) / (2 * len(values))
+
+
 def _line(knots: Array, values: Array, ranks: Array, style: Style) -> Array:
+    """Return the heights at the knots of a feature that rises with the column."""
+    finite = knots[np.isfinite(knots)] if np.isfinite(knots).any() else np.zeros(1)
+    unit = np.abs(finite).max() or 1  # The squares of the column's own numbers could overflow.
+    # Nothing can be measured out to an infinity, so it lies just past the others.
+    least, most = finite[[0, -1]] / unit
+    margin = (most - least) / 10 or 1
+    knots, values = (np.clip(it / unit, least - margin, most + margin) for it in (knots, values))
+
     def standardised(heights: Array) -> Array:
         at_rows = np.interp(values, knots, heights)
         return (heights - at_rows.mean()) / (at_rows.std() or 1)

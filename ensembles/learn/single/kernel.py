@@ -10,8 +10,11 @@ from ensembles.machine.compiling import Array
 from ensembles.model.layers.chain import Chain
 from ensembles.model.layers.distances import POINTS, Kernel
 
-EXACT_ROWS, LANDMARKS, MOST_ROWS = 3_000, 1_200, 30_000
-OPERATIONS_PER_SECOND = 5e9  # of one slow core, with the kernel's own cost counted in
+LANDMARKS, MOST_ROWS = 1_200, 30_000
+# A small penalty means little noise, and then every row is worth a coefficient of its own.
+EXACT_ROWS, EXACT_ROWS_IF_CLEAN, SMALL_PENALTY = 2_500, 6_000, 0.02
+# What one slow core does in a second: rows cubed, or rows times landmarks squared.
+EXACT_PACE, LANDMARK_PACE = 4e10, 1e10
 
 
 def tune_kernel(study: Study) -> Tuned:
@@ -19,7 +22,7 @@ def tune_kernel(study: Study) -> Tuned:
     if not study.shows_promise(metric.held_out):
         return Tuned(metric.held_out, None)
     power, penalty = metric.settings.power, PENALTIES[metric.settings.penalty]
-    most_rows, exact_rows, landmarks = _sizes(study)
+    most_rows, exact_rows, landmarks = _sizes(study, penalty < SMALL_PENALTY)
 
     def fit(points: Array, rows: Array) -> tuple[Array, Array]:
         """Return the landmarks and their coefficients. The rows are in random order."""
@@ -46,12 +49,14 @@ def tune_kernel(study: Study) -> Tuned:
     return Tuned(held_out, finish)
 
 
-def _sizes(study: Study) -> tuple[int, int, int]:
+def _sizes(study: Study, is_clean: bool) -> tuple[int, int, int]:
     """Return the most rows to learn, the most to solve exactly, and the landmarks beyond that."""
-    operations = max(study.seconds_left, 1e-3) * OPERATIONS_PER_SECOND / (len(study.folds) + 1)
-    exact = int(min(EXACT_ROWS * study.effort**0.5, 100 + operations ** (1 / 3)))
-    rows = int(min(MOST_ROWS * study.effort, len(study.table), 3 * exact + operations / 1e6))
-    return rows, exact, int(min(LANDMARKS * study.effort**0.5, 50 + (operations / rows) ** 0.5))
+    seconds = max(study.seconds_left, 1e-3) / (len(study.folds) + 1)
+    exact = EXACT_ROWS_IF_CLEAN if is_clean else EXACT_ROWS * study.effort**0.5
+    exact = min(exact, (seconds * EXACT_PACE) ** (1 / 3))
+    rows = min(MOST_ROWS * study.effort, len(study.table), exact + seconds * LANDMARK_PACE / 1e6)
+    landmarks = LANDMARKS * (study.effort * (3 if is_clean else 1)) ** 0.5
+    return int(rows), int(exact), int(min(landmarks, (seconds * LANDMARK_PACE / rows) ** 0.5))
 
 
 def _padded(by_landmark: Array) -> Array:

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from ensembles.learn.single.features import Style, learn_features
+from ensembles.learn.single.features import MOST_LEVELS, Style, learn_features
 from ensembles.learn.single.study import Study, Tuned
 from ensembles.machine.compiling import Array
 from ensembles.model.layers.chain import Chain
 
-LINES = Style(most_levels=5_000, room=0, is_straight=True)
-SPLINES = Style(most_levels=5_000, room=600, waves=8, wave_size=1.5, decay=1.3)
+LINES = Style(indicators=MOST_LEVELS, room=0, is_straight=True, reach=1_000.0)
+SPLINES = Style(indicators=MOST_LEVELS, room=600, waves=8, wave_size=1.5, decay=1.3)
 MOST_ROTATED, COMMON_SHARE = 1_200, 0.02
 PENALTY_STEP, PENALTIES = 4.0, 18
 LEAST_GAIN, CLEAR_LOSS = 3e-4, 0.01  # as shares of the least loss so far

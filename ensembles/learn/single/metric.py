@@ -18,7 +18,7 @@ from ensembles.learn.single.study import Study
 from ensembles.machine.compiling import Array
 from ensembles.model.layers.additive import Additive
 
-STYLE = Style(most_levels=48, room=160, waves=3, wave_size=0.5)
+STYLE = Style(indicators=48, room=160, waves=3, wave_size=0.5)
 FEWEST_ROWS, MOST_ROWS, ENOUGH_JUDGES = 700, 1_200, 600
 PENALTIES, FIRST_PENALTY = 4.0 ** np.arange(-9, 4), 7
 POWERS = (1.0, 1.5, 2.0)  # from Laplace's kernel to Gauss's

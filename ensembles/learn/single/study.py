@@ -22,7 +22,7 @@ from ensembles.model.layers.chain import Chain
 from ensembles.model.links import IDENTITY, LOGISTIC, SOFTMAX, unlinked
 
 TRIAL_WEIGHT, SLACK = 0.1, 1.002
-SECONDS_PER_ROW = 1e-5  # the least that any fold's work takes
+THREADED_ROWS = 250  # With fewer, threads would mostly wait for the GIL.
 
 
 class Tuned(NamedTuple):
@@ -74,8 +74,13 @@ class Study:
     def seconds_left(self) -> float:
         return self.deadline - time.perf_counter()
 
+    @property
+    def seconds_per_pass(self) -> float:
+        """A guess that only has to tell whether threads will pay."""
+        return 0.01 * (len(self.table) > THREADED_ROWS)
+
     def each_fold[Result](self, work: Callable[[int], Result]) -> list[Result]:
-        return in_parallel(work, len(self.folds), self.n_jobs, len(self.table) * SECONDS_PER_ROW)
+        return in_parallel(work, len(self.folds), self.n_jobs, self.seconds_per_pass)
 
     def predictions(self, scores: Array) -> Array:
         """Turn scores into predictions of the goals, in the scores' own precision."""

@@ -64,6 +64,8 @@ def _locate(starts: Array, knots: Array, column: int, value: float) -> tuple[int
         low, high = (middle, high) if value >= knots[middle] else (low, middle)
     if value <= knots[low]:
         return low, low, 0.0
+    if knots[low] == -math.inf:
+        return high, high, 0.0
     # Halves keep the difference of two huge numbers finite.
     return low, high, (value / 2 - knots[low] / 2) / (knots[high] / 2 - knots[low] / 2)
 

@@ -15,6 +15,7 @@ FAMILIES = {
     "linear": SINGLE,
     "neighbours": "#c9a227",
     "kernel": "#cc6677",
+    "network": "#e8a33d",
     "tree": "#a9713f",
     "bagging": "#56b4e9",
     "forest": "#2a9d6f",

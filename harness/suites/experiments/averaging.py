@@ -28,7 +28,7 @@ DECOMPOSED = (
 def forests(source: Generator, sets: int, threads: int, **settings: Any) -> list[Any]:
     """One for each of many independent training sets."""
     cases = holdouts([source], [300], sets, threads)
-    return [case.fit(case.trees("RandomForest", **settings)) for case in cases]
+    return [case.fit(case.ours("RandomForest", **settings)) for case in cases]
 
 
 def tree_outputs(fitted: list[Any], X: NDArray) -> NDArray:
@@ -88,7 +88,7 @@ def dominant_feature(threads: int) -> Iterator[Row]:
 
 def committees(case: Holdout) -> dict[str, dict[str, Any]]:
     alike = {
-        f"tree {number}": case.trees("DecisionTree", max_features=0.5).set_params(
+        f"tree {number}": case.ours("DecisionTree", max_features=0.5).set_params(
             random_state=number
         )
         for number in (1, 2, 3)
@@ -111,9 +111,9 @@ def committee(threads: int) -> Iterator[Row]:
 
 def shallow_models(case: Holdout) -> dict[str, Any]:
     return {
-        "shallow tree": case.trees("DecisionTree", max_depth=2),
-        "boosted shallow trees": case.trees("GradientBoosting", max_depth=2, n_estimators=200),
-        "boosted without shrinkage": case.trees(
+        "shallow tree": case.ours("DecisionTree", max_depth=2),
+        "boosted shallow trees": case.ours("GradientBoosting", max_depth=2, n_estimators=200),
+        "boosted without shrinkage": case.ours(
             "GradientBoosting", max_depth=2, n_estimators=200, learning_rate=1.0
         ),
     }
@@ -144,7 +144,7 @@ def decomposition(threads: int) -> Iterator[Row]:
 def tree_depth(threads: int) -> Iterator[Row]:
     for case in holdouts(("magic", "concrete", "noisy_xor"), [1_000], 10, threads):
         for depth in (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20):
-            tree = case.fit(case.trees("DecisionTree", max_depth=depth))
+            tree = case.fit(case.ours("DecisionTree", max_depth=depth))
             yield case.row(
                 depth=depth,
                 loss=case.loss(tree),

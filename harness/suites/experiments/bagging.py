@@ -27,7 +27,7 @@ def bootstrap_omission(threads: int) -> Iterator[Row]:
     for case in holdouts(["pure_noise"], (2, 3, 5, 10, 20, 50, 100, 1_000, 10_000), 1, threads):
         rows = len(case.train)
         forest = case.fit(
-            case.trees("RandomForest", n_estimators=1_000, max_depth=1, max_features=1)
+            case.ours("RandomForest", n_estimators=1_000, max_depth=1, max_features=1)
         )
         seen = np.mean([len(np.unique(sample)) for sample in forest.estimators_samples_])
         yield {"rows": rows, "exact": (1 - 1 / rows) ** rows, "omitted": 1 - seen / rows}
@@ -42,7 +42,7 @@ def learners(case: Holdout) -> dict[str, Any]:
     }
     depths = {"stump": 1, "depth-4 tree": 4, "full tree": None}
     return {name: Encoded(model) for name, model in scaled.items()} | {
-        name: case.trees("DecisionTree", max_depth=depth) for name, depth in depths.items()
+        name: case.ours("DecisionTree", max_depth=depth) for name, depth in depths.items()
     }
 
 
@@ -88,7 +88,7 @@ def out_of_bag(threads: int) -> Iterator[Row]:
         changes = [(10, 1), (30, 1), (100, 2), (100, 3)] if len(case.train) == 200 else []
         for trees, copies in [(100, 1), *changes]:
             copied = replace(case, train=case.train.take(np.arange(len(case.train)).repeat(copies)))
-            forest = copied.fit(case.trees("RandomForest", n_estimators=trees, oob_score=True))
+            forest = copied.fit(case.ours("RandomForest", n_estimators=trees, oob_score=True))
             yield case.row(
                 trees=trees,
                 copies=copies,
@@ -119,7 +119,7 @@ def ordered_rows(threads: int) -> Iterator[Row]:
             current.take(slice(5_000, None)),
             "flights_delay",
         )
-        forest = case.fit(case.trees("RandomForest", min_samples_leaf=5, oob_score=True))
+        forest = case.fit(case.ours("RandomForest", min_samples_leaf=5, oob_score=True))
         later = sample(month + 1, 5_000)
         for name, rows, predictions in (
             ("out of bag", case.train, forest.oob_decision_function_),

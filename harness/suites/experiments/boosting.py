@@ -23,9 +23,9 @@ ROUNDS = 100
 def exponential_loss(threads: int) -> Iterator[Row]:
     rounds = 200
     for case in holdouts(TWO_CLASSES, [1_000], 1, threads):
-        ada = case.fit(case.trees("AdaBoost", n_estimators=rounds))
+        ada = case.fit(case.ours("AdaBoost", n_estimators=rounds))
         gradient = case.fit(
-            case.trees(
+            case.ours(
                 "GradientBoosting",
                 loss="exponential",
                 max_depth=1,
@@ -55,15 +55,15 @@ def exponential_loss(threads: int) -> Iterator[Row]:
 
 
 def boosters(case: Holdout, target_error: float = 0.01) -> dict[str, Any]:
-    tree = case.trees("DecisionTree", max_depth=3)
+    tree = case.ours("DecisionTree", max_depth=3)
     shared = {"n_estimators": ROUNDS}
     return {
-        "AdaBoost": case.trees("AdaBoost", estimator=tree, **shared),
-        "LogitBoost": case.trees(
+        "AdaBoost": case.ours("AdaBoost", estimator=tree, **shared),
+        "LogitBoost": case.ours(
             "LogitBoost", estimator=ensembles.DecisionTreeRegressor(max_depth=3), **shared
         ),
-        "BrownBoost": case.trees("BrownBoost", estimator=tree, target_error=target_error, **shared),
-        "RUSBoost": case.trees("RUSBoost", estimator=tree, **shared),
+        "BrownBoost": case.ours("BrownBoost", estimator=tree, target_error=target_error, **shared),
+        "RUSBoost": case.ours("RUSBoost", estimator=tree, **shared),
     } | {name: case.contender(name) for name in ("random forest", "gradient boosting")}
 
 
@@ -131,7 +131,7 @@ def interaction_depth(threads: int) -> Iterator[Row]:
     for order in (1, 2, 3, 4):
         for case in holdouts([interaction(order)], [3_000], 4, threads):
             for depth in (1, 2, 3, 4, 6, 8):
-                model = case.trees(
+                model = case.ours(
                     "GradientBoosting", max_depth=depth, n_estimators=1_000, n_iter_no_change=20
                 )
                 yield case.row(order=order, depth=depth, loss=case.loss(case.fit(model)))
@@ -142,7 +142,7 @@ def learning_rate(threads: int) -> Iterator[Row]:
     rounds = 2_000
     for case in holdouts(("friedman1", "concrete", "magic"), [1_000], 3, threads):
         for rate in (1.0, 0.3, 0.1, 0.03):
-            model = case.trees("GradientBoosting", learning_rate=rate, warm_start=True)
+            model = case.ours("GradientBoosting", learning_rate=rate, warm_start=True)
             for step in steps_to(rounds):
                 case.fit(model.set_params(n_estimators=step))
                 yield case.row(

@@ -56,7 +56,7 @@ def compared(name: str, models: tuple, errors: tuple, published: tuple) -> Itera
 def pruned_tree(case: Holdout) -> Any:
     """Pruned to the fewest errors in ten-fold cross-validation. A tie goes to the smaller tree."""
     X, y = case.train.X, case.train.y
-    tree = case.trees("DecisionTree")
+    tree = case.ours("DecisionTree")
     path = tree.cost_complexity_pruning_path(X, y).ccp_alphas.clip(0)
     alphas = np.unique(np.quantile(np.sqrt(path[1:] * path[:-1]), np.linspace(0, 1, 10)))
     folds = list(KFold(10, shuffle=True, random_state=case.seed).split(X))
@@ -76,7 +76,7 @@ def breiman_bagging(threads: int) -> Iterator[Row]:
     """Breiman pruned each bagged tree against the original rows. Ours are left whole."""
     for name, published in BAGGING_PERCENT.items():
         for case in paper_splits(name, threads):
-            models = pruned_tree(case), case.fit(case.trees("Bagging", n_estimators=50))
+            models = pruned_tree(case), case.fit(case.ours("Bagging", n_estimators=50))
             yield from compared(name, BAGGING_MODELS, tuple(map(case.error, models)), published)
 
 
@@ -89,14 +89,14 @@ def one_tree(case: Holdout, forest: Any) -> float:
 
 def forest_errors(case: Holdout) -> tuple[float, ...]:
     single, several = (
-        case.fit(case.trees("RandomForest", max_features=columns, oob_score=True))
+        case.fit(case.ours("RandomForest", max_features=columns, oob_score=True))
         for columns in (1, int(np.log2(len(case.train.columns)) + 1))
     )
     selected = max(single, several, key=lambda forest: forest.oob_score_)
     # A deep tree that is given the weights soon fits every row, which ends the boosting. A forest
     # of one tree draws its rows by those weights instead.
-    member = case.trees("RandomForest", n_estimators=1, max_features=1.0)
-    boosted = case.fit(case.trees("AdaBoost", estimator=member, n_estimators=50))
+    member = case.ours("RandomForest", n_estimators=1, max_features=1.0)
+    boosted = case.fit(case.ours("AdaBoost", estimator=member, n_estimators=50))
     return case.error(boosted), case.error(selected), case.error(single), one_tree(case, selected)
 
 

@@ -43,8 +43,8 @@ DESIGNS = (
 def duel(design: Design, train: Dataset, test: Dataset, seed: int) -> list[Row]:
     """The scores of a small forest and of the baseline. Tables this small need only one thread."""
     setup = Setup(train, seed, threads=1)
-    forest = setup.trees("RandomForest", n_estimators=20, max_features=0.5)
-    tree = setup.trees("DecisionTree", min_samples_leaf=20)
+    forest = setup.ours("RandomForest", n_estimators=20, max_features=0.5)
+    tree = setup.ours("DecisionTree", min_samples_leaf=20)
     models = (forest, linear(setup) if design.baseline == "linear" else tree)
     return [score(test, public_predictor(model.fit(train.X, train.y))(test.X)) for model in models]
 

@@ -43,7 +43,7 @@ def importances(threads: int) -> Iterator[Row]:
 def attribution(threads: int) -> Iterator[Row]:
     """The parts of the highest prediction among some held-out mixtures of concrete."""
     [case] = holdouts(["concrete"], [1_000], 1, threads)
-    model = case.fit(case.trees("AutoBoost"))
+    model = case.fit(case.ours("AutoBoost"))
     row = case.test.X[[model.predict(case.test.X).argmax()]]
     explanation = ensembles.shap_values(model, row)
     whole = {"base": explanation.base_values[0], "prediction": model.predict(row)[0]}
@@ -53,7 +53,7 @@ def attribution(threads: int) -> Iterator[Row]:
 
 def quantiles_by_model(case: Holdout) -> Iterator[tuple[str, np.ndarray]]:
     for stem in ("RandomForest", "ExtraTrees", "AutoBoost"):
-        model = case.fit(case.trees(stem, quantiles=True))
+        model = case.fit(case.ours(stem, quantiles=True))
         yield f"{stem}Regressor", model.predict_quantiles(case.test.X, LEVELS)
     categories = list(case.train.categorical) or None
     peers = {

@@ -35,7 +35,7 @@ def feature_sampling(threads: int) -> Iterator[Row]:
         for count in (0, 30):
             case = with_noise_columns(plain, count)
             for rule, columns in FEATURE_RULES.items():
-                forest = case.fit(case.trees("RandomForest", max_features=columns))
+                forest = case.fit(case.ours("RandomForest", max_features=columns))
                 yield case.row(
                     noise_columns=count,
                     rule=rule,
@@ -49,11 +49,11 @@ def randomisation(threads: int) -> Iterator[Row]:
     for case in holdouts((*PANEL, "sonar", "vehicle"), [1_000], 5, threads):
         columns = case.contender("random forest").max_features
         models = {
-            "neither": case.trees("RandomForest", bootstrap=False, max_features=1.0),
-            "rows": case.trees("RandomForest", max_features=1.0),
-            "features": case.trees("RandomForest", bootstrap=False, max_features=columns),
-            "both": case.trees("RandomForest", max_features=columns),
-            "extra trees": case.trees("ExtraTrees"),
+            "neither": case.ours("RandomForest", bootstrap=False, max_features=1.0),
+            "rows": case.ours("RandomForest", max_features=1.0),
+            "features": case.ours("RandomForest", bootstrap=False, max_features=columns),
+            "both": case.ours("RandomForest", max_features=columns),
+            "extra trees": case.ours("ExtraTrees"),
         }
         for name, model in models.items():
             yield case.row(sampling=name, loss=case.loss(case.fit(model)))
@@ -70,7 +70,7 @@ def more_trees(threads: int) -> Iterator[Row]:
     most = 1_000
     for noise, case in noisy_cases(threads):
         forest = case.fit(case.contender("random forest").set_params(n_estimators=most))
-        boosting = case.fit(case.trees("GradientBoosting", n_estimators=most))
+        boosting = case.fit(case.ours("GradientBoosting", n_estimators=most))
         sums = np.cumsum([tree.predict(case.test.X) for tree in forest.estimators_], axis=0)
         for name, stages in (
             ("random forest", sums / np.arange(1, most + 1)[:, None]),

@@ -30,7 +30,7 @@ def readability(threads: int) -> Iterator[Row]:
         train, test = (replace(part, y=forest.predict(part.X)) for part in (case.train, case.test))
         taught = replace(case, train=train, test=test)
         for most in 2 ** np.arange(1, 11):
-            tree = case.trees("DecisionTree", max_leaf_nodes=int(most), min_samples_leaf=3)
+            tree = case.ours("DecisionTree", max_leaf_nodes=int(most), min_samples_leaf=3)
             fidelity = 1 - taught.error(taught.fit(tree))
             case.fit(tree)
             yield row | {
@@ -49,7 +49,7 @@ def tree_disagreement(threads: int) -> Iterator[Row]:
     for case in holdouts(
         ("magic", "spambase", "satimage"), (25, 50, 100, 200, 500, 1_000, 3_000), 5, threads
     ):
-        bagged = case.fit(case.trees("RandomForest", n_estimators=10, max_features=1.0))
+        bagged = case.fit(case.ours("RandomForest", n_estimators=10, max_features=1.0))
         votes = [tree.predict(case.test.X) for tree in bagged.estimators_]
         yield case.row(
             disagreement=np.mean([one != other for one, other in combinations(votes, 2)])

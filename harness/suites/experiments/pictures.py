@@ -40,8 +40,8 @@ def refits(threads: int) -> Iterator[Row]:
     for refit in range(15):
         case = curve_case(np.linspace(0, 1, 60), lambda x: np.sin(2 * np.pi * x), refit, threads)
         models = {
-            "stump": case.trees("DecisionTree", max_depth=1),
-            "boosted stumps": case.trees("GradientBoosting", max_depth=1),
+            "stump": case.ours("DecisionTree", max_depth=1),
+            "boosted stumps": case.ours("GradientBoosting", max_depth=1),
         } | {name: case.contender(name) for name in ("linear", "full tree", "bagging")}
         yield from ({"refit": refit} | row for row in curves(case, models))
 

@@ -74,7 +74,7 @@ def stacking_leak(threads: int) -> Iterator[Row]:
     for case in holdouts(PANEL, [1_000], 3, threads):
         modest = {
             "linear": case.contender("linear"),
-            "depth-4 tree": case.trees("DecisionTree", max_depth=4),
+            "depth-4 tree": case.ours("DecisionTree", max_depth=4),
         }
         for members in (modest, modest | {"full tree": case.contender("full tree")}):
             leaky, honest = (
@@ -128,7 +128,7 @@ def worked_stack(threads: int) -> Iterator[Row]:
     """`weight` is the combiner's coefficient: on the SVM's margin, or on a probability."""
     for case in holdouts(("magic", "spambase", "ionosphere"), [1_000], 5, threads):
         members = {
-            "depth-5 tree": case.trees("DecisionTree", max_depth=5),
+            "depth-5 tree": case.ours("DecisionTree", max_depth=5),
             "support vectors": make_pipeline(StandardScaler(), SVC()),
             "15 neighbours": make_pipeline(StandardScaler(), KNeighborsClassifier(15)),
         }

@@ -72,7 +72,14 @@ class Entrant:
 
     @property
     def is_ensemble(self) -> bool:
-        return self.family not in ("single tree", "linear model")
+        return self.family not in (
+            "single tree",
+            "linear model",
+            "linear",
+            "neighbours",
+            "kernel",
+            "network",
+        )
 
     def obstacle(self, n_train: int) -> str | None:
         return self.needs.obstacle

@@ -5,12 +5,13 @@ from scipy import sparse
 from scipy.special import expit
 
 from ensembles import RandomForestRegressor, load, save
-from tests.samples import CLASSES, each, messy_frame, numbers, small
+from tests.samples import CLASSES, SINGLE, each, messy_frame, named, numbers, small
 
 BOUNDED = [kind for kind in CLASSES if hasattr(kind, "predict_quantiles")]
 
 
-@each(BOUNDED)
+# A single model is held only to its coverage over all rows, beside its own tests.
+@each([kind for kind in BOUNDED if kind not in named(*SINGLE)])
 def test_intervals_follow_noise_that_is_skewed_and_varies(kind):
     generator = np.random.default_rng(0)
     X = generator.random((10_000, 3))

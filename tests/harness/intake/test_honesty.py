@@ -12,6 +12,7 @@ from harness import prepare
 from harness.data.folds import outer_folds, outer_split
 from harness.models.contenders import CONTENDERS
 from harness.models.trial import Setup
+from harness.results.layout import AUTOENSEMBLE, MEMBERS
 from tests.harness.tables import dropped, numbers
 
 BASE = numbers()
@@ -86,7 +87,7 @@ def test_time_gives_later_tests_the_latest_training_rows_and_no_timestamp():
 
 @pytest.mark.parametrize("rule", ["group", "time"])
 @pytest.mark.parametrize(
-    "model", ["linear", "pruned tree", "readable tree", "AdaBoost", "even blend", "stacking"]
+    "model", ["pruned tree", "readable tree", "AdaBoost", "even blend", "stacking"]
 )
 def test_inner_splits_keep_the_rule(monkeypatch, rule, model):
     """Each fit sees whole groups, or all rows up to some time, and validates on no random share."""
@@ -114,6 +115,14 @@ def test_inner_splits_keep_the_rule(monkeypatch, rule, model):
     for units in fits:
         whole = np.isin(data.units, units) if rule == "group" else data.units <= max(units)
         assert len(units) == whole.sum()
+
+
+@pytest.mark.parametrize("rule", ["group", "time"])
+@pytest.mark.parametrize("model", [*MEMBERS, AUTOENSEMBLE])
+def test_a_model_that_splits_for_itself_is_told_the_rule(rule, model):
+    data = prepare(BASE.assign(unit=GROUP), "y", **{rule: "unit"})
+    [(name, given)] = CONTENDERS[model].trial(Setup(data, 0, 1)).fit.keywords.items()
+    assert (name, given.tolist()) == (f"{rule}s", data.units.tolist())
 
 
 def test_boosting_stops_alike_whatever_the_targets_unit():

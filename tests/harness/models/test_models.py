@@ -50,7 +50,7 @@ def test_weakly_penalised_splines_converge_to_one_answer_on_any_number_of_thread
     weights = set()
     for threads in (1, 2):
         with threadpool_limits(threads):
-            weak = logistic(Setup(data, 0, threads), knots=6).set_params(C=100)
+            weak = logistic(Setup(data, 0, threads)).set_params(C=100)
             model = Encoded(weak, knots=6).fit(data.X, data.y)
         weights.add(model.estimator_.coef_.tobytes())
     assert len(weights) == 1
@@ -59,7 +59,7 @@ def test_weakly_penalised_splines_converge_to_one_answer_on_any_number_of_thread
 def test_tuning_finds_the_size_of_the_true_tree():
     data = SOURCES["noisy_xor"].draw(1_000, seed=0)
     stairs = Dataset(data.X, np.floor(3 * data.X[:, 0]) + 0.3 * data.y, data.columns)
-    tree = Setup(stairs, seed=0, threads=1).trees("DecisionTree")
+    tree = Setup(stairs, seed=0, threads=1).ours("DecisionTree")
     tuned = Tuned(tree, {"max_leaf_nodes": (2, 3, 200, 400)}).fit(data.X[:, :1], stairs.y)
     assert tuned.best_estimator_.max_leaf_nodes == 3
 
@@ -84,7 +84,5 @@ def test_calibrated_adaboost_is_not_squeezed_towards_even_odds():
 
 
 def test_a_case_that_cannot_run_says_why():
-    with pytest.raises(Skipped, match="above 10,000 rows"):
-        measure("shuttle", "support vectors", 20_000)
     with pytest.raises(Skipped, match="one class"):
         measure("sonar", "linear", 1)

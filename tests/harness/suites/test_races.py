@@ -83,6 +83,6 @@ def test_autoboost_is_set_against_each_entrant_on_the_splits_that_both_ran():
         ("numbers", "peer", 0, None, 3.0, 8.0),
     ]
     cases = pd.DataFrame(rows, columns=columns).assign(latency_p50_us=1.0, peak_memory_bytes=0.0)
-    summary = overall(ratios(cases)).loc["peer"]
+    summary = overall(ratios(cases, "AutoBoost")).loc["peer"]
     assert summary[["loss", "fit_seconds", "worst"]].tolist() == pytest.approx([0.5, 0.25, 1])
     assert summary.wins == "1 of 2"
