@@ -106,6 +106,7 @@ nav:
       - Learning curves: results/curves.md
       - Speed: results/speed.md
       - AutoBoost: results/autoboost.md
+      - AutoEnsemble: results/autoensemble.md
       - Method: results/method.md
       - Datasets: results/datasets.md
       - Run it yourself: results/running.md
@@ -114,6 +115,8 @@ nav:
       - Guide: library/guide.md
       - How values are read: library/reading.md
       - AutoBoost: library/autoboost.md
+      - AutoEnsemble: library/autoensemble.md
+      - Single models: library/single-models.md
       - Explanations and intervals: library/explaining.md
       - Saving and serving: library/saving.md
       - File format: library/format.md

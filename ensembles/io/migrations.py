@@ -52,7 +52,7 @@ def _logistic(fields: Fields) -> LogisticRegression:
             weights, offsets = np.diff(weights, axis=0), np.diff(offsets)
         fitted = {"classes_": fitted["classes_"], "n_features_in_": weights.shape[1]}
         fitted |= {"coef_": weights, "intercept_": offsets}
-    parameters = {"C": 1 / fields["parameters"]["penalty"]}
+    parameters = {"alpha": fields["parameters"]["penalty"]}
     return plain_from(LogisticRegression, {"parameters": parameters, "fitted": fitted})
 
 

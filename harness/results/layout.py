@@ -11,6 +11,7 @@ REPORT = "report.html"
 REPORT_MARK = '<meta name="generator" content="ensembles-lab">'
 
 OURS = "ensembles"  # Our own `model` in a race.
+COMPARE_ROWS = ("kernel", "neighbours")  # The families that set a new row beside stored ones.
 # The `model`s by which the autoboost and autoensemble suites are read.
 AUTOBOOST, AUTOENSEMBLE, REFERENCE = "AutoBoost", "AutoEnsemble", "CatBoost"
 MEMBERS = (AUTOBOOST, "linear", "splines", "nearest neighbours", "kernel machine", "neural network")

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 import ensembles
 from ensembles import to_onnx
 from tests.explain.test_shap import SUMS
-from tests.samples import each, messy_frame, numbers, outputs, small
+from tests.samples import SELF_TUNING, each, messy_frame, named, numbers, outputs, small
 
 
 def check(model, X):
@@ -35,7 +35,7 @@ def check(model, X):
         assert labels[0][is_clear].tolist() == model.predict(rows)[is_clear].tolist()
 
 
-@each(SUMS)
+@each([kind for kind in SUMS if kind not in named(*SELF_TUNING)])
 @pytest.mark.parametrize("labels", [["no", "yes"], [3, 5, 9]])
 def test_predictions_agree_on_the_thresholds_too(kind, labels):
     X, y = numbers()

@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 import ensembles
 from ensembles.machine import threads
 
+# Python also lists loky's own methods, under which a pool cannot find a script's functions.
+START_METHODS = [name for name in multiprocessing.get_all_start_methods() if "loky" not in name]
 WORKERS = """
 import sys
 from multiprocessing import get_context
@@ -33,7 +35,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("backend", ["threading", *multiprocessing.get_all_start_methods()])
+@pytest.mark.parametrize("backend", ["threading", *START_METHODS])
 def test_the_workers_of_a_pool_divide_the_cores(backend, tmp_path):
     (script := tmp_path / "workers.py").write_text(WORKERS)
     variables = {"PYTHONPATH": str(Path(ensembles.__file__).parents[1])} | os.environ

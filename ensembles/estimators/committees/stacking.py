@@ -279,7 +279,7 @@ def _default_final(classifies: bool, targets: Array, weights: Array | None) -> A
     """scikit-learn's, with the penalty lessened where small weights or units would let it rule."""
     unit = 1.0 if weights is None else min(1.0, float(weights[weights > 0].mean()))
     if classifies:
-        return LogisticRegression(C=1 / unit)
+        return LogisticRegression(alpha=unit)
     unit *= min(1.0, float(np.cov(targets[:, 0], aweights=weights, ddof=0)) or 1.0)
     return RidgeCV(tuple(float(alpha * unit) for alpha in RidgeCV().alphas))
 

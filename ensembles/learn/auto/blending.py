@@ -59,10 +59,8 @@ class Blender:
         # A single model's scores times `unit`, less `shift`, are on the scale of the trees'.
         self.unit, self.shift, goals = 1.0, task.baseline, targets[self.rows]
         if not classes:
-            self.unit = (
-                math.sqrt(np.average((targets - task.baseline) ** 2, weights=weights)) or 1.0
-            )
-            self.shift, goals = np.zeros(1), (goals - task.baseline) / self.unit
+            self.unit = math.sqrt(np.average((targets - task.baseline) ** 2, weights=weights))
+            self.shift, goals = np.zeros(1), (goals - task.baseline) / (self.unit or 1)
         folds, own = self._among_rows(splits.folds), weights[self.rows]
         self.study = Study(
             dense(table[self.rows]),
@@ -144,7 +142,9 @@ class Blender:
         study = replace(
             self.study, effort=effort, seed=self.study.seed + effort - 1, deadline=start + seconds
         )
-        rival = (self.held_out() + self.shift[:, None]) / self.unit if self.candidates else None
+        rival = (
+            (self.held_out() + self.shift[:, None]) / (self.unit or 1) if self.candidates else None
+        )
         own_seconds = seconds * (0.7 if self.latest else 1)
         held_out, finish = learner.tune(replace(study, rival=rival, deadline=start + own_seconds))
         forecast = None

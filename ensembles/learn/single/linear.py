@@ -19,6 +19,7 @@ PENALTY_STEP, PENALTIES = 4.0, 18
 LEAST_GAIN, CLEAR_LOSS = 3e-4, 0.01  # as shares of the least loss so far
 INTERCEPT_PENALTY = 1e-3  # keeps the score of a class that a fold lacks finite
 SOLVER = {"maxfun": 60, "maxcor": 5, "ftol": 1e-4}
+ROUNDING = 1e-10  # as a share of the strongest direction's size
 MAGNIFIED = 1e3  # The solver's tolerance is relative only for a loss above 1.
 
 
@@ -64,7 +65,7 @@ def _rotation(block: Array, weights: Array) -> Array | sparse.dia_array:
         return np.linalg.eigh(scaled.T @ scaled)[1]
     # With few rows, the coefficients lie in their span.
     sizes, vectors = np.linalg.eigh(scaled @ scaled.T)
-    is_real = sizes > 1e-10 * sizes[-1]
+    is_real = sizes > ROUNDING * sizes[-1]
     return scaled.T @ (vectors[:, is_real] / np.sqrt(sizes[is_real]))
 
 
@@ -100,11 +101,12 @@ def _solve(study: Study, design: Design, weights: Array, penalty: float, start: 
     return start + units * best.x.reshape(start.shape)
 
 
-def _has_passed_best(losses: list[float]) -> bool:
+def _has_passed_best(losses: list[float], holds_back: bool) -> bool:
+    """While the penalty `holds_back` some direction, a flat loss may yet fall."""
     if len(losses) < 4:
         return False
     is_flat = min(losses[-2:]) > (1 - LEAST_GAIN) * min(losses[:-2])
-    return is_flat or losses[-1] > (1 + CLEAR_LOSS) * min(losses)
+    return (is_flat and not holds_back) or losses[-1] > (1 + CLEAR_LOSS) * min(losses)
 
 
 def tune_linear(study: Study, style: Style = LINES) -> Tuned:
@@ -116,13 +118,14 @@ def tune_linear(study: Study, style: Style = LINES) -> Tuned:
     coefficients[:, 0] = study.constant.repeat(count)
     losses: list[float] = []
     heaviest = design.squares.max() * (0.4 if study.classes else 4.0)
+    weakest = design.squares[design.squares > ROUNDING * design.squares.max()].min()
     for penalty in heaviest / PENALTY_STEP ** np.arange(PENALTIES):
         coefficients = _solve(study, design, weights, penalty, coefficients)
         scores = design.scores(coefficients).reshape(study.scores, count, -1)
         losses.append(study.loss(held_out := scores[:, own_folds, study.judges].astype(float)))
         if losses[-1] == min(losses):
             best = penalty, coefficients.reshape(study.scores, count, -1).mean(axis=1), held_out
-        if study.seconds_left < 0 or _has_passed_best(losses):
+        if study.seconds_left < 0 or _has_passed_best(losses, penalty > weakest):
             break
 
     def finish() -> Chain:

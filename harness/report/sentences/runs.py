@@ -91,12 +91,18 @@ def price(grid: Grid) -> str:
 
 def slow_rivals(contests: pd.DataFrame) -> list[str]:
     """Without this, a reader would think that an ensemble predicts faster than a line or a tree."""
-    count = contests.single.isin(["nearest neighbours", "support vectors"]).sum()
+    count = contests.single.isin(["nearest neighbours", "kernel machine", "support vectors"]).sum()
     sentence = (
-        f"On {plural(count, 'dataset')} that single model is support vectors or nearest "
+        f"On {plural(count, 'dataset')} that single model is a kernel machine or nearest "
         "neighbours, which are slow to predict."
     )
     return [sentence] if count else []
+
+
+def borrowed_models(cases: pd.DataFrame) -> str:
+    """Some results folders hold scikit-learn's single models in place of the library's own."""
+    sentence = "Nearest neighbours and support vectors run in scikit-learn, and pay for its checks."
+    return sentence if (cases.model == "support vectors").any() else ""
 
 
 def race_answer(standings: pd.DataFrame) -> str:

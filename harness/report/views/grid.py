@@ -7,7 +7,14 @@ from harness.report.charts import grid as grid_charts
 from harness.report.parts import units
 from harness.report.parts.markup import Figure, Panel, Table
 from harness.report.parts.palette import FAMILIES
-from harness.report.sentences.runs import VERDICTS, dataset_answer, grid_answer, price, trend
+from harness.report.sentences.runs import (
+    VERDICTS,
+    borrowed_models,
+    dataset_answer,
+    grid_answer,
+    price,
+    trend,
+)
 from harness.report.views.run import RunView, Sections
 
 
@@ -91,7 +98,7 @@ class GridView(RunView):
             price(self.grid.at_largest),
             "Models run from the least loss down, with 95% intervals. Lines join the models that "
             "no other beats on both loss and that cost; the rest are faded. All scales are "
-            "logarithmic. Nearest neighbours and support vectors pay for scikit-learn's checks.",
+            f"logarithmic. {borrowed_models(self.run.measured)}",
             [
                 Panel(grid_charts.loss_ranking(gains, chosen), "Loss"),
                 Panel(grid_charts.cost_ranking(gains, chosen, *latency), "Latency"),

@@ -8,14 +8,14 @@ from harness.claims.limits import BUDGET_MS
 from harness.report.parts import units
 from harness.report.parts.markup import Figure, Panel, Slider, Table
 from harness.report.parts.palette import ENSEMBLE, FAMILIES, NEUTRAL
+from harness.report.sentences.runs import borrowed_models
+from harness.results.layout import COMPARE_ROWS
 from harness.site import plots
 from harness.site.evidence import Evidence
 
 SHOWN = [
     "pruned tree",
     "linear",
-    "support vectors",
-    "nearest neighbours",
     "random forest",
     "gradient boosting",
     "stacking",
@@ -49,17 +49,21 @@ def by_trees(evidence: Evidence, deep: pd.DataFrame) -> Figure:
 
 
 def by_model(evidence: Evidence, models: pd.DataFrame) -> Figure:
-    rows = models.loc[SHOWN, ["latency_p50_us"]].sort_values("latency_p50_us").reset_index()
+    cases = evidence.full.run.measured
+    comparers = [*cases.model[cases.family.isin(COMPARE_ROWS)].unique()]
+    rows = (
+        models.loc[SHOWN + comparers, ["latency_p50_us"]]
+        .sort_values("latency_p50_us")
+        .reset_index()
+    )
     times = models.latency_p50_us
     axis = plots.Axis("latency_p50_us", "Microseconds for one row", log=True)
     return Figure(
         evidence.check(
-            times[["support vectors", "nearest neighbours"]].min()
-            > 2 * times[["random forest", "gradient boosting"]].max(),
+            times[comparers].min() > 2 * times[["random forest", "gradient boosting"]].max(),
             "A single model is not always the faster one.",
         ),
-        "Geometric mean over the datasets, each at its largest size. Support vectors and nearest "
-        "neighbours run in scikit-learn, and pay for its checks.",
+        "Geometric mean over the datasets, each at its largest size. " + borrowed_models(cases),
         [Panel(plots.bars(rows, "model", axis, text=units.microseconds))],
         rows,
         evidence.full.source,

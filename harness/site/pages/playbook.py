@@ -72,7 +72,7 @@ def values(evidence: Evidence) -> dict[str, Any]:
         "auto": Step.between(wider, fits, "gradient boosting", "AutoBoost"),
         "ladder": ladder(evidence, relative),
         "by_dataset": Table.of(relative.reset_index(), columns, folded_under="Dataset by dataset"),
-        "smooth_is_best": contests.single.isin(["splines", "support vectors"]),
+        "smooth_is_best": contests.single.isin(["splines", "kernel machine", "support vectors"]),
         "ensemble_wins": contests.verdict == "helps",
         "stack_over_boosting": wider.stacking / wider["gradient boosting"],
     }

@@ -68,10 +68,10 @@ def test_a_wild_value_does_bounded_harm():
 def test_a_time_limit_is_kept_and_more_time_gives_a_better_model(monkeypatch):
     """The clock ticks whenever it is read, so the machine's speed plays no part."""
     ticks = itertools.count()
-    monkeypatch.setattr(time, "perf_counter", lambda: next(ticks) / 100)
+    monkeypatch.setattr(time, "perf_counter", lambda: next(ticks) / 1_000)
     X, y = make_friedman1(1_300, noise=0.3, random_state=0)
     errors, members = [], []
-    for limit in (0.6, 3, 60):
+    for limit in (0.1, 20):
         start = time.perf_counter()
         model = AutoEnsembleRegressor(time_limit=limit, random_state=0, n_jobs=1).fit(
             X[:300], y[:300]

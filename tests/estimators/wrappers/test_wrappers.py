@@ -47,7 +47,7 @@ def test_encoding_takes_gaps_constants_and_unseen_levels():
 def test_a_linear_model_predicts_as_it_would_itself(classes):
     X, signal = numbers()
     y = np.digitize(signal, [0, 1][: classes - 1])
-    model = Encoded(GridSearchCV(LogisticRegression(), {"C": [0.1, 1]})).fit(X, y)
+    model = Encoded(GridSearchCV(LogisticRegression(), {"alpha": [10, 1]})).fit(X, y)
     assert_allclose(model.predict_proba(X), model.estimator_.predict_proba(model.encode(X)))
     model = Encoded(Ridge()).fit(X, signal)
     assert_allclose(model.predict(X), model.estimator_.predict(model.encode(X)))

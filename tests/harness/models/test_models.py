@@ -50,7 +50,7 @@ def test_weakly_penalised_splines_converge_to_one_answer_on_any_number_of_thread
     weights = set()
     for threads in (1, 2):
         with threadpool_limits(threads):
-            weak = logistic(Setup(data, 0, threads)).set_params(C=100)
+            weak = logistic(Setup(data, 0, threads)).set_params(alpha=0.01)
             model = Encoded(weak, knots=6).fit(data.X, data.y)
         weights.add(model.estimator_.coef_.tobytes())
     assert len(weights) == 1
