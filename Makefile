@@ -72,10 +72,12 @@ $(VENV)/pyvenv.cfg:
 	"$(PYTHON)" -m venv "$(VENV)"
 
 # AutoGluon and FLAML pin older libraries than ours, so they get an environment of their own.
+# With the latest plum-dispatch, AutoGluon's fastai member fails and is skipped.
 $(VENV)/automl/.installed: | $(VENV)/pyvenv.cfg
 	$(RUN) venv "$(@D)"
 	"$(ENSEMBLES_AUTOML_PYTHON)" -m pip install --quiet \
-		"autogluon.tabular[catboost,fastai,lightgbm,xgboost]==1.6.3" "flaml[automl]==2.8.0"
+		"autogluon.tabular[catboost,fastai,lightgbm,xgboost]==1.6.3" "flaml[automl]==2.8.0" \
+		"plum-dispatch==2.7.1"
 	@"$(BIN)/python" -c "import pathlib; pathlib.Path('$@').touch()"
 
 $(VENV)/.with-%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
