@@ -25,6 +25,7 @@ from harness.results.reading import Run
 from harness.results.study import SUITE
 from harness.site.evidence import Evidence
 from harness.site.maths import with_maths
+from harness.site.search import drop_repeats
 
 SCRIPT, STYLES = "assets/charts.js", "assets/figures.css"
 CHART_MARK = 'class="chart"'
@@ -96,3 +97,8 @@ def on_page_content(html: str, page: Page, **_: Any) -> str:
     if CHART_MARK not in html:  # Vega is large, so only pages with a chart load it.
         return html
     return f'{html}\n<script defer src="{get_relative_url(SCRIPT, page.url)}"></script>'
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    """Hooks run after plugins, so the index has been written."""
+    drop_repeats(Path(config.site_dir, "search", "search_index.json"))
