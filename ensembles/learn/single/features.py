@@ -64,7 +64,10 @@ def learn_features(table: Array, is_categorical: Array, style: Style) -> Feature
             )
         runs.append(np.append(0.0, own))
         # A missing value has no feature but its flag, so a missing number starts at the mean.
-        curves += [np.ones((1, int(0 < len(values) < len(column)))), heights]
+        # A new level counts as missing too, and new ones will be about as common as lone ones are.
+        lone = np.count_nonzero(np.unique_counts(values).counts == 1) if has_levels else 0
+        has_flag = len(values) > 0 and len(column) - len(values) > lone
+        curves += [np.ones((1, int(has_flag))), heights]
     starts, knots = np.cumsum([0, *map(len, runs)]), np.concatenate(runs)
     shares = interpolation(starts, knots, table).sum(axis=0) / len(table)
     return Features(starts, knots, shares, sparse.block_diag(curves, "csr"))

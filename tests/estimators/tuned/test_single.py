@@ -55,6 +55,14 @@ def test_probabilities_are_calibrated(kind):
         assert stated[group].mean() == pytest.approx(truth[1_000:][group].mean(), abs=0.05)
 
 
+def test_new_levels_do_not_inherit_the_effect_of_a_few_gaps():
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame({"name": [None] * 40 + [f"name {at}" for at in range(360)]})
+    X["x"] = generator.normal(size=400)
+    model = ensembles.LinearRegressor(random_state=0).fit(X, X.x + 5 * X.name.isna())
+    assert abs(model.predict(pd.DataFrame({"name": ["new"], "x": [0.0]}))[0]) < 1
+
+
 @each(REGRESSORS)
 def test_intervals_cover_what_they_say(kind):
     X, y = numbers(4_000)
