@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ensembles.estimators.core.checks import array, require
-from ensembles.io.trees import LINKS
+from ensembles.io.trees import LINK_NAMES, LINKS
 from ensembles.model.blend import Blend
 from ensembles.model.layers.additive import Additive
 from ensembles.model.layers.chain import Chain, Layer
@@ -32,8 +32,8 @@ def layer_from(kind: Any, fields: dict[str, Any]) -> Layer:
 
 
 def blend_fields(blend: Blend) -> dict[str, Any]:
-    link = next(name for name, link in LINKS.items() if link == blend.link)
-    return vars(blend) | {"link": link, "chains": [chain.layers for chain in blend.chains]}
+    chains = [chain.layers for chain in blend.chains]
+    return vars(blend) | {"link": LINK_NAMES[blend.link], "chains": chains}
 
 
 def blend_from(fields: dict[str, Any]) -> Blend:

@@ -22,6 +22,7 @@ LINKS = {
     "logistic": links.LOGISTIC,
     "double logistic": links.DOUBLE_LOGISTIC,
 }
+LINK_NAMES = {link: name for name, link in LINKS.items()}
 # A file keeps the names that it was first given.
 SUMMARIES = {"cover": "cover", "impurity": "impurity", "rows": "rows", "luck": "discount"}
 
@@ -34,7 +35,7 @@ def model_fields(model: Model) -> dict[str, Any]:
     sizes = trees.level_sets[starts]
     entries = np.repeat(starts + 1 - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
     return {
-        "link": next(name for name, link in LINKS.items() if link == model.link),
+        "link": LINK_NAMES[model.link],
         "baseline": model.baseline,
         "divisor": float(model.divisor),
         "sizes": np.diff(trees.roots),
