@@ -102,12 +102,12 @@ class Blender:
         least = SECONDS_TO_START + columns * (SECONDS_PER_COLUMN + rows * SECONDS_PER_CELL)
         # Time is not set aside for one that could not even start in its share.
         unit = (deadline - began) / sum(it.time_share for it in learners)
-        learners = [
-            it for it in learners if it.time_share * unit > least or not it.tune
-        ] or learners
-        for place, learner in enumerate(learners):
+        able = [it for it in learners if it.time_share * unit > least or not it.tune] or learners
+        for _ in learners[len(able) :]:
+            advance()
+        for place, learner in enumerate(able):
             start = time.perf_counter()
-            share = learner.time_share / sum(it.time_share for it in learners[place:])
+            share = learner.time_share / sum(it.time_share for it in able[place:])
             seconds = share * (deadline - start)
             if not self.candidates or seconds > (least if learner.tune else 0):
                 attempt = self._tune if learner.tune else self._boost

@@ -13,6 +13,7 @@ from ensembles.model.layers.distances import POINTS, Kernel
 LANDMARKS, MOST_ROWS = 1_200, 30_000
 # A small penalty means little noise, and then every row is worth a coefficient of its own.
 EXACT_ROWS, EXACT_ROWS_IF_CLEAN, SMALL_PENALTY = 2_500, 6_000, 0.02
+LARGE_PENALTY = 0.06  # A greater one smooths away the detail that more landmarks would add.
 # What one slow core does in a second: rows cubed, or rows times landmarks squared.
 EXACT_PACE, LANDMARK_PACE = 4e10, 1e10
 
@@ -22,7 +23,7 @@ def tune_kernel(study: Study) -> Tuned:
     if not study.shows_promise(metric.held_out):
         return Tuned(metric.held_out, None)
     power, penalty = metric.settings.power, PENALTIES[metric.settings.penalty]
-    most_rows, exact_rows, landmarks = _sizes(study, penalty < SMALL_PENALTY)
+    most_rows, exact_rows, landmarks = _sizes(study, penalty)
 
     def fit(points: Array, rows: Array) -> tuple[Array, Array]:
         """Return the landmarks and their coefficients. The rows are in random order."""
@@ -49,13 +50,14 @@ def tune_kernel(study: Study) -> Tuned:
     return Tuned(held_out, finish)
 
 
-def _sizes(study: Study, is_clean: bool) -> tuple[int, int, int]:
+def _sizes(study: Study, penalty: float) -> tuple[int, int, int]:
     """Return the most rows to learn, the most to solve exactly, and the landmarks beyond that."""
     seconds = max(study.seconds_left, 1e-3) / (len(study.folds) + 1)
-    exact = EXACT_ROWS_IF_CLEAN if is_clean else EXACT_ROWS * study.effort**0.5
+    is_clean, detail = penalty < SMALL_PENALTY, min(1, LARGE_PENALTY / penalty) ** 0.25
+    exact = EXACT_ROWS_IF_CLEAN if is_clean else EXACT_ROWS * detail * study.effort**0.5
     exact = min(exact, (seconds * EXACT_PACE) ** (1 / 3))
     rows = min(MOST_ROWS * study.effort, len(study.table), exact + seconds * LANDMARK_PACE / 1e6)
-    landmarks = LANDMARKS * (study.effort * (3 if is_clean else 1)) ** 0.5
+    landmarks = LANDMARKS * detail * (study.effort * (3 if is_clean else 1)) ** 0.5
     return int(rows), int(exact), int(min(landmarks, (seconds * LANDMARK_PACE / rows) ** 0.5))
 
 

@@ -28,8 +28,22 @@ SMALL_ROWS, SMALL_SPLITS = 1_100, 3
 TIME_MULTIPLES = {"AutoGluon": 10, "FLAML": 3}
 
 
+_seconds: dict[tuple, float] = {}  # That our models took, so that no rival need fit one again.
+
+
+def fit_of(name: str, setup: RaceSetup) -> tuple:
+    return name, setup.train.columns, len(setup.train), setup.seed
+
+
 def ours(name: str, setup: RaceSetup) -> Trial:
-    return CONTENDERS[name].trial(setup)
+    trial = CONTENDERS[name].trial(setup)
+
+    def fit() -> Any:
+        start, model = time.perf_counter(), trial.fit()
+        _seconds[fit_of(name, setup)] = time.perf_counter() - start
+        return model
+
+    return replace(trial, fit=fit)
 
 
 @cache
@@ -55,9 +69,9 @@ def ask(*request: Any) -> Any:
 
 def hosted(library: str, setup: RaceSetup) -> Trial:
     host()
-    start, train = time.perf_counter(), setup.train
-    ours(AUTOENSEMBLE, setup).fit()
-    seconds = TIME_MULTIPLES[library] * (time.perf_counter() - start)
+    if (key := fit_of(AUTOENSEMBLE, setup)) not in _seconds:
+        ours(AUTOENSEMBLE, setup).fit()
+    train, seconds = setup.train, TIME_MULTIPLES[library] * _seconds[key]
     fit = partial(
         ask, library, train.X, train.categorical, train.y, train.task, seconds, setup.threads
     )

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import ensemble
 
 import ensembles
@@ -58,6 +59,12 @@ def peer_model(library: str, setup: RaceSetup, **settings: Any) -> Any:
     return setup.pick(module, "CatBoost")(cat_features=list(setup.train.categorical), **settings)
 
 
+def gaps_as_level(frame: pd.DataFrame) -> pd.DataFrame:
+    """CatBoost rejects a missing level, and its manual advises a level of its own."""
+    levelled = frame.select_dtypes("category").items()
+    return frame.assign(**{name: it.cat.add_categories(-1).fillna(-1) for name, it in levelled})
+
+
 def peer_trial(library: str, setup: RaceSetup, model: Any) -> Trial:
     """By the library's fastest way to predict, which skips its scikit-learn wrapper's checks."""
 
@@ -70,8 +77,9 @@ def peer_trial(library: str, setup: RaceSetup, model: Any) -> Trial:
         return partial(method, thread_count=setup.threads)
 
     def preferred(X: Any) -> Any:
-        by_column = library == "CatBoost" and isinstance(X, np.ndarray)
-        return np.asfortranarray(X, np.float32) if by_column else X
+        if library != "CatBoost":
+            return X
+        return np.asfortranarray(X, np.float32) if isinstance(X, np.ndarray) else gaps_as_level(X)
 
     return setup.trial(model, predictor, preferred)
 

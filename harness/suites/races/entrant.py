@@ -34,11 +34,10 @@ class RaceSetup(Setup):
         if not self.train.categorical:
             return X
         frame = pd.DataFrame(X, columns=self.train.columns)
-        for name in frame.columns[list(self.train.categorical)]:
-            levels = np.unique(self.train.X[:, frame.columns.get_loc(name)]).astype(int)
-            # An unseen level would be missing, and CatBoost rejects a missing level.
-            known = frame[name].where(frame[name].isin(levels), levels[0])
-            frame[name] = pd.Categorical(known.astype(int), levels)
+        for at in self.train.categorical:
+            levels = pd.Index(self.train.X[:, at]).dropna().unique().sort_values()
+            codes = levels.get_indexer(X[:, at])  # A level that training lacked is missing.
+            frame[frame.columns[at]] = pd.Categorical.from_codes(codes, levels.astype(int))
         return frame
 
     def trial(
