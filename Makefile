@@ -28,13 +28,13 @@ record: $(BENCH_NEEDS)  ## The same, into the results that the site publishes
 
 record-example: $(VENV)/.with-base  ## The comparison that the site shows
 	$(RUN) harness compare harness/data/tables/concrete.parquet --target target --max-size 1MB \
-		--out docs/results/compare
+		--budget 90s --out docs/results/compare
 
 test: $(VENV)/.with-dev
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-peers: $(VENV)/.with-dev $(VENV)/.with-peers  ## The races, with every other library installed
-	$(RUN) pytest tests/harness/suites/test_races.py
+	$(RUN) pytest tests/harness/suites/test_races.py tests/harness/models/test_rivals.py
 
 test-upstream: $(VENV)/.with-dev  ## scikit-learn's own tests, against the list of expected failures
 	$(RUN) tests.upstream.run

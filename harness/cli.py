@@ -18,12 +18,13 @@ BENCH_EXAMPLES = """examples:
   ensembles bench --suite speed --only "boosting, 20,000 rows" --threads 1 --out my-races
 """
 COMPARE_EXAMPLES = """examples:
-  ensembles compare churn.csv --target Churn --latency 1ms
+  ensembles compare churn.csv --target Churn --miss-cost 10 --save churn.model
+  ensembles compare churn.csv --target Churn --against lightgbm --latency 1ms
   ensembles compare sales.xlsx --target Revenue --time Date --drop Notes --budget 2min
 """
 PREDICT_EXAMPLES = """examples:
   ensembles compare churn.csv --target Churn --save churn.model
-  ensembles predict churn.model new-customers.xlsx --out predictions.csv
+  ensembles predict churn.model new-customers.xlsx --keep CustomerID --explain 3 --out scored.csv
 """
 FORMATS = "CSV, TSV, Excel or Parquet"
 RESULTS = "ensembles-results"
@@ -35,6 +36,10 @@ def positive_integer(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"give a whole number of 1 or more, not {text!r}")
     return int(text)
+
+
+def percentage(text: str) -> float:
+    return float(text.removesuffix("%"))
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -83,11 +88,12 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
     )
     bench.add_argument(
         "--suite",
-        choices=("quick", "full", "speed", "autoboost", "autoensemble"),
+        choices=("quick", "full", "speed", "autoboost", "autoensemble", "verdicts"),
         default="quick",
         help="quick (the default): four tables; full: every table, model and experiment; "
         "speed: races against other libraries; "
-        "autoboost, autoensemble: those models' accuracy beside theirs",
+        "autoboost, autoensemble: those models' accuracy beside theirs; "
+        "verdicts: how often compare errs",
     )
     bench.add_argument(
         "--only",
@@ -121,9 +127,21 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
         "--metric",
         metavar="NAME",
         help="for classes brier (the default), log_loss, accuracy, auc or average_precision; "
-        "for numbers rmse (the default) or mae",
+        "for numbers rmse (the default) or mae; or the name of a scikit-learn scorer",
     )
     add("--baseline", metavar="MODEL", help="the model to beat (default: the best single model)")
+    add(
+        "--against",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="your own model, to keep or to replace: lightgbm, xgboost, catboost or module:object; "
+        "may be repeated",
+    )
+    add("--choose", metavar="MODEL", help="report on and save this model, not the recommended one")
+    add("--positive", metavar="LABEL", help="of two classes, the one to find (default: the rarer)")
+    add("--miss-cost", type=float, metavar="N", help="how many false alarms one miss is worth")
+    add("--weight", metavar="COLUMN", help="how much each row counts, in fitting and in scoring")
     add("--group", metavar="COLUMN", help="keep rows with the same value on one side of a split")
     add("--time", metavar="COLUMN", help="always test on later rows than those trained on")
 
@@ -145,7 +163,7 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
 
     run = compare.add_argument_group("the run")
     add = run.add_argument
-    add("--budget", default="60s", metavar="TIME", help="how long to take (default: 60s)")
+    add("--budget", metavar="TIME", help="how long to take (default: 20s to 60s, by the rows)")
     add("--seed", type=int, default=0, metavar="N", help="shuffles the rows (default: 0)")
     add("--json", action="store_true", help="print one JSON object instead of the summary")
     add("--save", type=Path, metavar="MODEL", help="refit the best model on all rows, and save it")
@@ -165,14 +183,35 @@ def add_predict(commands: argparse._SubParsersAction) -> None:
     add("model", type=Path, metavar="MODEL", help="the saved model")
     add("table", type=Path, metavar="FILE", help=FORMATS)
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: print it)")
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="copy a column, such as an identifier, to the output; may be repeated",
+    )
+    add(
+        "--explain",
+        type=positive_integer,
+        default=0,
+        metavar="N",
+        help="add the N columns that moved each prediction most",
+    )
+    add(
+        "--interval",
+        type=percentage,
+        metavar="PERCENT",
+        help="for numbers, add a low and a high that hold this share of the true values, as 90",
+    )
     add_reading(predict, "the model's columns")
     predict.set_defaults(command=run_predict, stopped="Stopped.")
 
 
 def run_predict(options: argparse.Namespace) -> int:
-    from harness.serving.command import predict
+    from harness.serving.command import Extras, predict
 
-    predict(options.model, options.table, options.out, options.sheet, options.encoding)
+    extras = Extras(options.keep, options.interval, options.explain)
+    predict(options.model, options.table, options.out, options.sheet, options.encoding, extras)
     return 0
 
 
@@ -181,6 +220,8 @@ def run_compare(options: argparse.Namespace) -> int:
     from harness.comparing.places import folder_name
     from harness.results.layout import REPORT
 
+    if any(":" in name for name in (*options.against, options.baseline or "")):
+        sys.path.append(str(Path.cwd()))  # Before the worker starts, which needs the module too.
     options.out = options.out or Path(RESULTS, folder_name(options.table))
     given = {
         name: value for name, value in vars(options).items() if name not in ("command", "json")

@@ -11,7 +11,7 @@ on:
       suite:
         description: The suite to record again
         type: choice
-        options: [full, speed, autoboost, autoensemble]
+        options: [full, speed, autoboost, autoensemble, verdicts]
         default: full
 
 env:

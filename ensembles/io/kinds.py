@@ -24,8 +24,10 @@ from ensembles.model.predict import Model
 from ensembles.reading.dates import DateStyle
 from ensembles.reading.levels import Levels
 from ensembles.reading.numbers import NumberStyle
+from ensembles.serving.bands import ErrorBands
 from ensembles.serving.predictor import Predictor
 from ensembles.serving.readings import Reading
+from ensembles.serving.reasons import Typical
 
 Fields = dict[str, Any]
 
@@ -159,6 +161,8 @@ PARTS = [
     _plain(NumberStyle, "NumberStyle"),
     _plain(DateStyle, "DateStyle"),
     _plain(Reading, "Reading"),
+    _plain(ErrorBands, "ErrorBands"),
+    _plain(Typical, "Typical"),
     *(Kind(name, None, vars, build) for name, build in REBUILT.items()),
     *map(_plain, estimators.SPLITTERS),
 ]

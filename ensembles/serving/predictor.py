@@ -10,12 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from ensembles.estimators.core.base import Estimator
+from ensembles.estimators.core.checks import require
 from ensembles.estimators.inputs.columns import UNWRITTEN, Columns
 from ensembles.estimators.wrappers.encoded import Encoded
 from ensembles.machine.compiling import Array
 from ensembles.reading.cells import text_of
+from ensembles.serving.bands import ErrorBands
 from ensembles.serving.encoding import encode_frame, encode_record, used
 from ensembles.serving.readings import Reading
+from ensembles.serving.reasons import Typical, worded
 
 
 @dataclass(eq=False)
@@ -28,6 +31,9 @@ class Predictor:
         classes: The target's labels, as text; none where the model gives no probabilities.
         readings: By column of the training table, how it is read.
         model: The fitted estimator. That of a comparison numbers the classes from 0.
+        positive: Of two classes, the one that matters, if that is known.
+        threshold: The chance of `positive` above which it is predicted. With `None`, the likeliest
+            class is predicted.
     """
 
     name: str
@@ -35,6 +41,16 @@ class Predictor:
     classes: tuple[str, ...]
     readings: dict[str, Reading] = field(repr=False)
     model: Any = field(repr=False)
+    positive: str | None = None
+    threshold: float | None = None
+    bands: ErrorBands | None = field(default=None, repr=False)
+    typical: Typical | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        is_binary = len(self.classes) == 2 and self.positive in self.classes
+        require(self.positive is None or is_binary, "positive must be one of two classes")
+        has_threshold = is_binary and self.threshold is not None and 0 <= self.threshold <= 1
+        require(self.threshold is None or has_threshold, "a threshold is a chance of `positive`")
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -52,42 +68,95 @@ class Predictor:
         """The readings of the columns that new rows must have."""
         return used(self.readings)
 
-    def predict(self, rows: Any) -> Any:
+    def predict(self, rows: Any, *, interval: float | None = None, explain: int = 0) -> Any:
         """Give `prediction`, and for classes a `probability_<class>` of each.
 
         Args:
             rows: A pandas or Polars frame, for which the answer is a pandas frame; or one record,
                 a dict by column name, for which it is a dict.
+            interval: For numbers, adds a `low` and a `high` that should hold this percentage of
+                the true values.
+            explain: Adds this many reasons, from `reason_1` on: the columns that moved each
+                prediction most.
 
         Raises:
             ValueError: If columns are missing, or one is not written as it was in training.
         """
         if isinstance(rows, Mapping):
-            outputs = self._outputs(encode_record(self.columns, rows))
+            X = encode_record(self.columns, rows)
+            if interval is not None or explain:
+                return {
+                    key: it.tolist()[0] for key, it in self.answers(X, interval, explain).items()
+                }
+            outputs = self._outputs(X)
             values = outputs.ravel().tolist()
-            answer = [self.labels[outputs.argmax()], *values] if self.classes else values
+            answer = [self.labels[self._decisions(outputs)[0]], *values] if self.classes else values
             return dict(zip(self._headers(len(answer)), answer, strict=True))
         import pandas as pd  # a service that takes records never needs it
 
-        answers = self.answers(encode_frame(self.readings, rows))
+        answers = self.answers(encode_frame(self.readings, rows), interval, explain)
         return pd.DataFrame(answers, rows.index if isinstance(rows, pd.DataFrame) else None)
 
-    def answers(self, X: Array) -> dict[str, Array]:
+    def answers(
+        self, X: Array, interval: float | None = None, explain: int = 0
+    ) -> dict[str, Array]:
         """The columns of the answer for encoded rows."""
-        # scikit-learn's models refuse to predict no rows.
-        outputs = self._outputs(X if len(X) else np.zeros((1, X.shape[1])))
-        outputs = outputs.reshape(len(outputs), -1)[: len(X)]
-        best = [np.take(self.labels, outputs.argmax(axis=1))] if self.classes else []
-        return dict(zip(self._headers(outputs.shape[1]), [*best, *outputs.T], strict=True))
+        if not len(X):  # scikit-learn's models refuse to predict no rows.
+            answers = self.answers(np.zeros((1, X.shape[1])), interval, explain)
+            return {name: column[:0] for name, column in answers.items()}
+        outputs = self._outputs(X).reshape(len(X), -1)
+        best = [np.take(self.labels, self._decisions(outputs))] if self.classes else []
+        answers = dict(zip(self._headers(outputs.shape[1]), [*best, *outputs.T], strict=True))
+        if interval is not None:
+            answers["low"], answers["high"] = self._bounds(X, outputs[:, 0], interval).T
+        return answers | self._reasons(X, outputs, explain) if explain else answers
+
+    def _decisions(self, chances: Array) -> Array:
+        if self.threshold is None:
+            return chances.argmax(axis=1)
+        place = self.classes.index(self.positive)
+        return np.where(chances[:, place] > self.threshold, place, 1 - place)
+
+    def _bounds(self, X: Array, predictions: Array, percentage: float) -> Array:
+        require(not self.classes, "an interval is for numbers, and this model predicts classes.")
+        require(
+            1 <= percentage <= 99, f"an interval is a percentage from 1 to 99, not {percentage}."
+        )
+        levels = [(100 - percentage) / 200, (100 + percentage) / 200]
+        if self.bands:
+            return self.bands.quantiles(predictions, levels)
+        require(
+            getattr(self.model, "quantiles", False),
+            "this model holds no intervals. Save one with `compare --save`, or fit one with "
+            "quantiles=True.",
+        )
+        return self.model.predict_quantiles(self._arranged(X), levels)
+
+    def _reasons(self, X: Array, outputs: Array, count: int) -> dict[str, Array]:
+        require(count > 0, f"explain is a number of reasons, so it cannot be {count}.")
+        if self.typical is None:
+            raise ValueError(
+                "this model holds no typical values to give reasons by. Save one with "
+                "`compare --save`, or use ensembles.shap_values."
+            )
+        # Of two classes it is always the same one, so that "raises" has one meaning.
+        fixed = self.classes.index(self.positive) if self.positive else None
+        own = outputs.argmax(axis=1) if fixed is None else np.full(len(X), fixed)
+        rows, names = np.arange(len(X)), self.classes or ("",)
+        effects = self.typical.effects(lambda X: self._outputs(X).reshape(len(X), -1)[rows, own], X)
+        features = [(name, it.levels) for key, it in self.columns.items() for name in it.names(key)]
+        reasons = {f"reason_{rank + 1}": np.full(len(X), "", object) for rank in range(count)}
+        order = np.argsort(-np.abs(effects), axis=1, kind="stable")
+        for column, leading in zip(reasons.values(), order.T, strict=False):
+            for row, place in enumerate(self.typical.places[leading]):
+                (name, levels), effect = features[place], effects[row, leading[row]]
+                column[row] = worded(name, levels, X[row, place], effect, names[own[row]])
+        return reasons
 
     @cached_property
     def labels(self) -> list[Any]:
         """The classes, as numbers if that is what they all are."""
-        with suppress(ValueError):
-            numbers = [float(label) for label in self.classes]
-            if tuple(class_name(it) for it in numbers if math.isfinite(it)) == self.classes:
-                return [int(it) if it.is_integer() else it for it in numbers]
-        return list(self.classes)
+        return labels_of(self.classes)
 
     @property
     def is_positional(self) -> bool:
@@ -106,8 +175,11 @@ class Predictor:
         return [f"prediction_{output}" for output in range(count)]
 
     def _outputs(self, X: Array) -> Array:
-        rows = self._labelled(X) if self._takes_frames else X
+        rows = self._arranged(X)
         return self.model.predict_proba(rows) if self.classes else self.model.predict(rows)
+
+    def _arranged(self, X: Array) -> Any:
+        return self._labelled(X) if self._takes_frames else X
 
     @cached_property
     def _takes_frames(self) -> bool:
@@ -129,6 +201,14 @@ class Predictor:
 
 def class_name(number: float) -> str:
     return str(int(number)) if number % 1 == 0 else f"{number:.15g}"
+
+
+def labels_of(classes: tuple[str, ...]) -> list[Any]:
+    with suppress(ValueError):
+        numbers = [float(label) for label in classes]
+        if tuple(class_name(it) for it in numbers if math.isfinite(it)) == classes:
+            return [int(it) if it.is_integer() else it for it in numbers]
+    return list(classes)
 
 
 def _readings_of(model: Any, count: int) -> dict[str, Reading]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,20 @@ import pandas as pd
 from harness.analyse.grid import GAIN_COLUMNS, Grid
 from harness.analyse.paired import LEAST_LOSS, Gain
 from harness.data.splits import FOLDS
-from harness.results.study import INTERPRETABLE, PlanOutcome, Question, bagged_name
+from harness.results.study import (
+    INTERPRETABLE,
+    OWN,
+    STRONG_ENSEMBLES,
+    STRONG_SINGLES,
+    PlanOutcome,
+    Question,
+    bagged_name,
+)
 
 MOST_OF_GAP, LITTLE_OF_GAP = 2 / 3, 1 / 3
+# Which model is best changes with the rows, so a sample needs this many to speak for its table.
+# Boosting at its defaults is weakest on few rows, so against the user's own model it needs more.
+LEAST_SAMPLE, LEAST_SAMPLE_TO_SWITCH = 2_000, 10_000
 FOLD_OVERLAP = 1 / (FOLDS - 1)  # Nadeau and Bengio's term: test rows over training rows.
 
 
@@ -38,6 +49,7 @@ class Answer:
     cases: pd.DataFrame
     question: Question
     outcome: PlanOutcome
+    most_train: int = 0  # The training rows if none were cut.
 
     @cached_property
     def complete(self) -> pd.DataFrame:
@@ -64,9 +76,7 @@ class Answer:
 
     def broken_limits(self, model: Any) -> list[str]:
         asked = self.question
-        is_opaque = model.is_ensemble or (
-            model.model not in INTERPRETABLE and model.family != "own"
-        )
+        is_opaque = model.is_ensemble or (model.model not in INTERPRETABLE and model.family != OWN)
         broken = {
             "--latency": model.latency_p99_us > (asked.latency_us or np.inf),
             "--max-size": model.model_bytes > (asked.max_bytes or np.inf),
@@ -124,15 +134,89 @@ class Answer:
         return Gain(*map(float, self.contest[GAIN_COLUMNS]))
 
     @property
-    def verdict(self) -> str:
-        return "ruled_out" if self.models.breaks[self.ensemble] else self.gain.verdict
+    def is_sample(self) -> bool:
+        return self.outcome.n_train < self.most_train
 
     @property
+    def is_small_sample(self) -> bool:
+        least = min(self.most_train // 2, LEAST_SAMPLE_TO_SWITCH) if self.own else 0
+        return self.is_sample and self.outcome.n_train < max(least, LEAST_SAMPLE)
+
+    def lacking(self, gain: Gain, *, against_singles: bool) -> list[str]:
+        """The strong models that did not finish, and that could overturn this conclusion."""
+        needed: list[str] = [] if gain.verdict == "helps" else [*STRONG_ENSEMBLES]
+        if against_singles and gain.verdict != "hurts":
+            needed += STRONG_SINGLES
+        return [name for name in needed if name in self.unfinished.model.to_numpy()]
+
+    @property
+    def absentees(self) -> list[str]:
+        asked = self.question
+        return self.lacking(self.gain, against_singles=not (asked.baseline or asked.interpretable))
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.is_small_sample or bool(self.absentees)
+
+    @property
+    def conclusion(self) -> str:
+        if self.models.breaks[self.ensemble]:
+            return "ruled_out"
+        return "too_little_evidence" if self.is_withheld else self.gain.conclusion
+
+    @property
+    def verdict(self) -> str:
+        is_open = self.conclusion in ("about_equal", "too_little_evidence")
+        return "no_clear_gain" if is_open else self.conclusion
+
+    @cached_property
+    def own(self) -> list[str]:
+        """The user's models that a challenger must beat, from the best down."""
+        own = [*self.models.index[self.models.family == OWN]]
+        return [self.baseline] if self.question.baseline in own else self.allowed(own)
+
+    @cached_property
+    def without_own(self) -> Answer:
+        question = self.question._replace(baseline=None)
+        return replace(self, cases=self.cases[self.cases.family != OWN], question=question)
+
+    @cached_property
+    def challenge(self) -> tuple[str, Gain]:
+        """The model that we would recommend if it beats the user's, or else our best one."""
+        ours = self.without_own
+        gains = self.grid(self.finals, ours.allowed(ours.models.index), self.own).ensemble_gains
+        each = {row.model: Gain(row.gain, row.low, row.high) for row in gains.itertuples()}
+        wins = ours.recommended in each and each[ours.recommended].verdict == "helps"
+        name = ours.recommended if wins else next(iter(each))
+        return name, each[name]
+
+    @property
+    def advice(self) -> str | None:
+        """Whether to keep the user's own model or to switch, if there is one."""
+        if not self.own:
+            return None
+        challenger, gain = self.challenge
+        must = self.models.breaks[self.own[0]] and not self.models.breaks[challenger]
+        return (
+            "switch" if must or (gain.verdict == "helps" and not self.is_small_sample) else "keep"
+        )
+
+    @cached_property
     def recommended(self) -> str:
+        if self.advice:
+            return self.challenge[0] if self.advice == "switch" else self.own[0]
         candidates = {*self.singles, self.baseline}
-        if self.verdict == "helps":
+        if self.gain.verdict == "helps":
             candidates.add(self.ensemble)
-        return self.allowed([name for name in self.models.index if name in candidates])[0]
+        ranked = [name for name in self.models.index if name in candidates]
+        # Ensembles gain most from more rows, so on a sample they get the benefit of the doubt.
+        is_doubtful = self.is_sample and self.gain.verdict == "no_clear_gain"
+        return self.allowed([self.ensemble, *ranked] if is_doubtful else ranked)[0]
+
+    @property
+    def chosen(self) -> str:
+        """The model that the report is about."""
+        return self.question.choice or self.recommended
 
     @cached_property
     def gains(self) -> pd.DataFrame:
@@ -162,20 +246,28 @@ class Answer:
     def has_gap(self) -> bool:
         return "helps" in (self.contest.verdict, self.open_contest.verdict)
 
+    @property
+    def can_be_diagnosed(self) -> bool:
+        is_single = not self.models.is_ensemble[self.baseline]
+        return self.has_gap and is_single and not self.is_small_sample
+
     @cached_property
     def probe(self) -> pd.Series | None:
-        """The bagged baseline against the baseline, at the largest size that both finished."""
+        """The bagged baseline against the baseline, if it finished on the verdict's rows."""
         grid = self.against_baseline(bagged_name(self.baseline))
-        return None if grid.cases.empty else grid.contests.iloc[-1]
+        is_measured = (grid.cases.n_train == self.outcome.n_train).any()
+        return grid.contests.iloc[-1] if is_measured else None
 
     @property
     def diagnosis(self) -> str | None:
-        """None if there is a gap, and the bagged baseline could not be measured."""
-        if not self.has_gap:
+        """None where the evidence cannot tell bias from variance."""
+        if not (self.has_gap or self.is_small_sample):
             return "neither"
-        if self.probe is None:
+        if not self.can_be_diagnosed or self.probe is None:
             return None
-        closed = self.probe.gain / self.open_contest.gain
+        closed, least, most = self.probe[GAIN_COLUMNS] / self.open_contest.gain
+        if least <= LITTLE_OF_GAP and most >= MOST_OF_GAP:
+            return None
         if closed >= MOST_OF_GAP:
             return "variance"
         return "bias" if closed <= LITTLE_OF_GAP else "both"
@@ -184,6 +276,15 @@ class Answer:
         """What each fold noted under `key`."""
         notes = map(json.loads, self.finals.details[self.finals.model == model])
         return [note[key] for note in notes if key in note]
+
+    @property
+    def is_late(self) -> pd.Series:
+        """Which of `unfinished` lacked time. The others failed."""
+        return self.unfinished.status.isin(["skipped", "timeout"])
+
+    @property
+    def lacks_strong_models(self) -> bool:
+        return self.unfinished.model[self.is_late].isin([*STRONG_ENSEMBLES, *STRONG_SINGLES]).any()
 
     @cached_property
     def unfinished(self) -> pd.DataFrame:

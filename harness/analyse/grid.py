@@ -74,12 +74,12 @@ class Grid:
     @cached_property
     def contests(self) -> pd.DataFrame:
         """The best ensemble against the best single model, in each cell that has both."""
-        return self._contests(self._ensemble_gains, CELL)
+        return self._contests(self.ensemble_gains, CELL)
 
     @cached_property
     def family_contests(self) -> pd.DataFrame:
         """As `contests`, for the best of each family of ensembles."""
-        return self._contests(self._ensemble_gains, [*CELL, "family"])
+        return self._contests(self.ensemble_gains, [*CELL, "family"])
 
     @cached_property
     def overall(self) -> pd.DataFrame:
@@ -125,7 +125,7 @@ class Grid:
         return with_verdicts(best[CONTEST_COLUMNS])
 
     @cached_property
-    def _ensemble_gains(self) -> pd.DataFrame:
+    def ensemble_gains(self) -> pd.DataFrame:
         """With lower bounds that hold for all of a cell's ensembles at once."""
         return self._gains_of(self.models[self.models.is_ensemble], jointly=True)
 

@@ -22,6 +22,7 @@ Verdict = Literal["helps", "no_clear_gain", "hurts"]
 
 ERROR_RATE = 0.05
 LEAST_GAIN = 0.01
+ABOUT_EQUAL = 0.02
 LEAST_LOSS = 1e-9  # A perfect score has no logarithm.
 
 
@@ -62,6 +63,14 @@ class Gain(NamedTuple):
         if self.low > 0 and self.estimate >= LEAST_GAIN:
             return "helps"
         return "hurts" if self.high < 0 else "no_clear_gain"
+
+    @property
+    def conclusion(self) -> str:
+        """The verdict, with no clear gain told apart by whether a large one is still possible."""
+        if self.verdict != "no_clear_gain":
+            return self.verdict
+        is_narrow = self.low >= -ABOUT_EQUAL and self.high <= ABOUT_EQUAL
+        return "about_equal" if is_narrow else "too_little_evidence"
 
 
 def standard_error(

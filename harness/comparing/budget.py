@@ -3,11 +3,14 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 import pandas as pd
+from numpy.typing import NDArray
 from tqdm import tqdm
 
-from harness.measure.fold import Fold
+from harness.errors import InputError
+from harness.measure.fold import HELD_OUT, Fold
 from harness.measure.runner import TIMEOUT_SECONDS, identity_of, run_and_store
 from harness.measure.workers import Workers
 from harness.models.contenders import Contender
@@ -44,14 +47,15 @@ class Budget:
         models: Sequence[Contender],
         size: int,
         folds: Iterable[int] = (0,),
-        *,
-        whatever_it_takes: bool = False,
+        seconds: float | None = None,
     ) -> list[Row]:
-        """Measure each model on each fold, side by side if there are several workers."""
+        """Measure each model on each fold. A case that takes more than `seconds` is stopped."""
         cases = [self.fold(model, size, fold) for fold in folds for model in models]
         share = 1 / min(self.workers.count, len(cases))  # Of a case's time, in time on the clock.
         new = [case for case in cases if not self.recall(case, share)]
-        patience = round(max(self.left, TIMEOUT_SECONDS if whatever_it_takes else 0.1), 1)
+        patience = (
+            max(self.left, TIMEOUT_SECONDS) if seconds is None else round(max(seconds, 0.1), 1)
+        )
         for _, (row,) in run_and_store(map(self.announce, new), self.workers, self.store, patience):
             self.deadline += share * row.get("compile_seconds", 0)
             self.rows[key_of(row)] = row
@@ -78,25 +82,47 @@ class Budget:
         width = self.workers.count
         return [range(folds)[first : first + width] for first in range(0, folds, width)]
 
-    def run_folds(self, model: Contender, size: int, folds: int, spare: float = 0) -> bool:
-        """Run them until one fails. Return False as soon as the rest would eat into `spare`."""
-        waves = self.waves(folds)
-        for done, wave in enumerate(waves):
-            is_new = key_of(self.fold(model, size, wave[-1]).describe()) not in self.rows
-            if is_new and self.estimate(model, size) * (len(waves) - done) > self.left - spare:
-                return False
-            if any(row["status"] != "ok" for row in self.run([model], size, wave)):
-                break
-        return True
+    def has_run(self, model: Contender, size: int, fold: int) -> bool:
+        return key_of(self.fold(model, size, fold).describe()) in self.rows
+
+    def has_failed(self, model: Contender, size: int) -> bool:
+        cases = (row for row in self.rows.values() if row["n_train"] == size)
+        return any(row["model"] == model.name and row["status"] != "ok" for row in cases)
+
+    def latest_loss(self, model: Contender) -> float:
+        """Nothing, if it has none."""
+        own = (row for row in reversed(self.rows.values()) if row["model"] == model.name)
+        return next((row["loss"] for row in own if row["status"] == "ok"), 0.0)
+
+    def held_out(self, model: Contender, size: int, folds: int) -> list[NDArray]:
+        """Each fold's predictions. No folder keeps them, so a recalled case is run again."""
+        cases = [self.fold(model, size, fold) for fold in range(folds)]
+        rows = [self.rows[key_of(case.describe())] for case in cases]
+        for case, row in zip(cases, rows, strict=True):
+            if HELD_OUT not in row:
+                row[HELD_OUT] = self.unrecorded(case)[0][HELD_OUT]
+        return [row[HELD_OUT] for row in rows]
+
+    def unrecorded(self, job: Fold) -> list[Row]:
+        ((_, outcome),) = self.workers.run([self.announce(job)], max(self.left, TIMEOUT_SECONDS))
+        if outcome.rows is None:
+            raise InputError(
+                f"cannot examine the {job.model.name!r} model: {outcome.reason}. Finished cases "
+                "are kept, and --choose names another model."
+            )
+        return outcome.rows
 
     def cut(self, model: Contender, size: int, reason: str) -> None:
-        case = self.fold(model, size, 0)
+        """Record its first missing fold as skipped, so that those that finished are kept."""
+        case = self.fold(
+            model, size, next(it for it in count() if not self.has_run(model, size, it))
+        )
         identity = f"{self.store.info.fingerprint}-cut"
         row = case.describe() | {"status": "skipped", "reason": reason, "identity": identity}
         self.store.add(CASES, [row])
         self.rows[key_of(row)] = row
 
-    def estimate(self, model: Contender, size: int, growth: float = GROWTH) -> float:
+    def estimate(self, model: Contender, size: int) -> float:
         """Seconds for one fold, from the nearest size measured. Nothing, if there is none."""
         rows = [
             row
@@ -108,5 +134,5 @@ class Budget:
         # The latest of them, since a worker's first cases also load code.
         row = min(reversed(rows), key=lambda row: max(row["n_train"] / size, size / row["n_train"]))
         ratio = (size + self.overhead_rows) / (row["n_train"] + self.overhead_rows)
-        fitting = row["fit_seconds"] * ratio ** (growth if ratio > 1 else 0.7)
+        fitting = row["fit_seconds"] * ratio ** (GROWTH if ratio > 1 else 0.7)
         return fitting + max(row["case_seconds"] - row["fit_seconds"] - row["warm_up_seconds"], 0)

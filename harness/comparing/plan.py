@@ -1,44 +1,53 @@
-"""What to measure in the time allowed. Contenders are cut first, then folds, and rows last.
+"""What to measure in the time allowed. Optional models are cut first, then folds, and rows last.
 
-1. The essential models climb through growing samples, which shows how many rows they can take.
-2. They run every fold at that size.
-3. Each other contender joins, in order of merit, if it can finish every fold.
-4. The bagged baseline and the learning curve take what was set aside.
+1. The essential models climb through growing samples, which shows how many rows they can take. The
+   strong single models are among them, unless that would leave too few rows to conclude anything.
+2. They run a fair number of folds at that size.
+3. If no row was cut, each of the other strong models joins if it can finish those folds.
+4. All of these run what further folds they can.
+5. The other contenders join in turn, unless a row or a strong single model was cut.
+6. The learning curve and the bagged baseline take what is left.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import count, takewhile
 
-from harness.analyse.answer import Answer
+import numpy as np
+
+from harness.analyse.answer import LEAST_SAMPLE, Answer
+from harness.appraisal import effects
 from harness.comparing.budget import Budget
 from harness.data import Dataset
 from harness.data.folds import outer_folds
 from harness.errors import InputError
-from harness.models.baselines import bagged
+from harness.models.bagged import BAGS, bagged
 from harness.models.contenders import CONTENDERS, Contender, encoded_width
-from harness.results.study import EXPLAINED, READABLE, PlanOutcome, Question, bagged_name
-
-ESSENTIAL = ("constant", "linear", READABLE, EXPLAINED)
-OPTIONAL = (
-    "pruned tree",
-    "random forest",
-    "full tree",
-    "AutoBoost",
-    "even blend",
-    "extra trees",
-    "bagging",
-    "stacking",
-    "AdaBoost",
+from harness.results.layout import AUTOBOOST, AUTOENSEMBLE, MEMBERS
+from harness.results.study import (
+    OWN,
+    READABLE,
+    STRONG_ENSEMBLES,
+    STRONG_SINGLES,
+    PlanOutcome,
+    Question,
+    bagged_name,
 )
 
+BOOSTING = "gradient boosting"
+ALWAYS = ("constant", "linear", READABLE, BOOSTING)
+
 LEAST_FOLDS, FAIR_FOLDS = 2, 3
-ESSENTIAL_SHARE = 0.45
-FOLLOW_UP_SHARE = 0.15
+CURVE_SHARE, CURVE_POINTS = 0.1, 3
 SMALLEST_SAMPLE = 25
 QUICK_CELLS = 10_000
-MOST_ENCODED_CELLS = 80_000_000  # The linear model holds a few copies of them, at 8 bytes each.
 OVERHEAD_CELLS = 100_000
-HOPEFUL_GROWTH = 0.7
-CURVE_POINTS = 3
+MARGIN = 1.3  # On a budget that is named to the user.
+LEAST_DEFAULT_SECONDS, MOST_DEFAULT_SECONDS, ROWS_PER_SECOND = 20, 60, 50
+
+
+def default_seconds(rows: int) -> int:
+    return int(np.clip(rows / ROWS_PER_SECOND, LEAST_DEFAULT_SECONDS, MOST_DEFAULT_SECONDS))
 
 
 def overhead_rows(data: Dataset) -> float:
@@ -53,29 +62,71 @@ def most_training_rows(data: Dataset) -> int:
 class Plan:
     data: Dataset
     budget: Budget
-    baseline: Contender | None
+    question: Question
+    models: dict[str, Contender]  # The contenders, and the user's own.
 
     def __post_init__(self) -> None:
-        named = {self.baseline.name: self.baseline} if self.baseline else {}
-        self.models = CONTENDERS | named
-        names = dict.fromkeys([*ESSENTIAL, *named])
-        if EXPLAINED in named:
-            names["random forest"] = None  # The baseline needs a rival.
-        self.essential = [self.models[name] for name in names]
-        self.optional = [self.models[name] for name in OPTIONAL if name not in names]
+        asked, own = self.question, [name for name in self.models if name not in CONTENDERS]
+        self.core = [*ALWAYS, *own, *filter(None, [asked.baseline, asked.choice])]
+        if asked.baseline == BOOSTING:
+            self.core.append(AUTOBOOST)  # The baseline needs a rival.
+        # Only then does the answer rest on which single model is the best.
+        self.needs_singles = not (own or asked.baseline or asked.interpretable)
+        self.running = self.named([*self.core, *STRONG_SINGLES * self.needs_singles])
+        self.most_rows, self.most_folds = most_training_rows(self.data), len(outer_folds(self.data))
+        self.starting_seconds = max(asked.budget_seconds - self.budget.left, 0)
 
-    def carry_out(self, question: Question) -> PlanOutcome:
+    def named(self, names: Iterable[str]) -> list[Contender]:
+        return [self.models[name] for name in dict.fromkeys(names)]
+
+    def carry_out(self) -> Answer:
         size = self.affordable_size()
-        spare = FOLLOW_UP_SHARE * self.budget.left
-        folds = self.run_essential(size)
-        for model in self.optional:
-            has_hope = self.try_on_samples(model, size, folds, spare)
-            if not (has_hope and self.budget.run_folds(model, size, folds, spare)):
-                self.budget.cut(model, size, "it would not have finished within the budget")
-        answer = Answer(self.budget.cases, question, PlanOutcome(size, folds))
+        is_pressed = self.needs_singles and not set(self.named(STRONG_SINGLES)) <= set(self.running)
+        folds = self.add_folds(size, 1, LEAST_FOLDS if is_pressed else FAIR_FOLDS)
+        strong = self.named([*STRONG_ENSEMBLES, *STRONG_SINGLES])
+        strong.sort(key=self.budget.latest_loss)  # The untried first, and then the most promising.
+        has_room = size == self.most_rows
+        cut = [model.name for model in strong if not self.join(model, size, folds, has_room)]
+        folds = self.add_folds(size, folds, self.most_folds)
+        has_room &= not set(cut) & set(STRONG_SINGLES)
+        spare = CURVE_SHARE * self.question.budget_seconds
+        for model in CONTENDERS.values():
+            if model not in strong:
+                self.join(model, size, folds, has_room, spare)
+        needed = self.seconds_for(self.named([*self.core, *MEMBERS, AUTOENSEMBLE]))
+        answer = self.answer(PlanOutcome(size, folds, self.starting_seconds + needed))
         self.check(answer)
-        self.follow_up(answer)
-        return answer.outcome
+        return answer
+
+    def answer(self, outcome: PlanOutcome) -> Answer:
+        return Answer(self.budget.cases, self.question, outcome, self.most_rows)
+
+    def seconds_for(self, models: list[Contender]) -> float:
+        """For every row and fold. The climb and the explanation each cost about a fold more."""
+        one_fold = sum(self.estimate(model, self.most_rows) for model in models)
+        return MARGIN * one_fold * (len(self.budget.waves(self.most_folds)) + 2)
+
+    def estimate(self, model: Contender, size: int) -> float:
+        """Seconds for one fold. For a model that has not run, a guess from those that have."""
+        if seconds := self.budget.estimate(model, size):
+            return seconds
+        if model.name != AUTOENSEMBLE:
+            return 3 * self.budget.estimate(self.models[BOOSTING], size)
+        return 0.8 * sum(self.estimate(member, size) for member in self.named(MEMBERS))
+
+    def affords(self, models: list[Contender], size: int, folds: int, spare: float = 0) -> bool:
+        """Whether the cases that are missing leave time to explain whichever model wins."""
+        each = [
+            self.estimate(model, size)
+            for model in models
+            for fold in range(folds)
+            if not self.budget.has_run(model, size, fold)
+        ]
+        seconds = max([sum(each) / self.budget.workers.count, *each])
+        return not each or seconds + self.reserve(size, models) + spare <= self.budget.left
+
+    def reserve(self, size: int, models: Iterable[Contender] = ()) -> float:
+        return effects.SECONDS + max(self.estimate(it, size) for it in (*self.running, *models))
 
     def steps_to(self, size: int) -> list[int]:
         """Quarter upon quarter of `size`, from one that is quick for any model."""
@@ -85,79 +136,99 @@ class Plan:
             steps.insert(0, steps[0] // 4)
         return steps
 
-    def fold_seconds(self, size: int) -> float:
-        return sum(self.budget.estimate(model, size) for model in self.essential)
-
-    def turns(self, folds: int) -> int:
-        """How many times as long as one fold they take."""
-        return len(self.budget.waves(folds))
-
     def affordable_size(self) -> int:
         """Return the most training rows for which the essential models have time."""
-        top = min(most_training_rows(self.data), MOST_ENCODED_CELLS // encoded_width(self.data))
-        *steps, _ = self.steps_to(top)
-        for step in steps:
-            if step > steps[0] and self.fold_seconds(step) * (1 + FAIR_FOLDS) > self.budget.left:
+        least, *_ = steps = self.steps_to(self.most_rows)
+        for step in steps[:-1]:
+            is_sure = self.affords(
+                self.running, self.most_rows, self.most_folds, self.budget.left / 2
+            )
+            if step > least and (is_sure or not self.affords(self.running, step, FAIR_FOLDS)):
                 break
-            self.budget.run(self.essential, step, whatever_it_takes=True)
-        usable = (1 - FOLLOW_UP_SHARE) * self.budget.left
-        if self.fold_seconds(top) * self.turns(LEAST_FOLDS) <= usable or not steps:
-            return top
+            self.budget.run(self.running, step)
         # Halving keeps to a few sizes, so that a second run finds its cases again.
-        while top // 2 >= steps[0] and self.fold_seconds(top) * self.turns(FAIR_FOLDS) > usable:
-            top //= 2
-        return top
+        halves = (self.most_rows >> halvings for halvings in count())
+        sizes = [*takewhile(lambda size: size >= least, halves)]
+        for size in sizes * self.needs_singles:
+            if size < min(self.most_rows, LEAST_SAMPLE):
+                break
+            if self.starts(size):
+                return size
+            # On a sample, no other model can join later.
+            self.running = self.named([*self.core, *MEMBERS])
+        self.running = self.named(self.core)
+        return next(size for size in sizes if self.starts(size, must=size == sizes[-1]))
 
-    def run_essential(self, size: int) -> int:
-        """Return the number of folds."""
-        most = len(outer_folds(self.data))
-        at_start = self.budget.left
-        for turn, wave in enumerate(self.budget.waves(most), start=1):
-            fold = wave[0]
-            seconds = self.fold_seconds(size)
-            fits = seconds < self.budget.left - FOLLOW_UP_SHARE * at_start / 2
-            leaves_room = fold < FAIR_FOLDS or seconds * turn < ESSENTIAL_SHARE * at_start
-            if fold >= LEAST_FOLDS and not (fits and leaves_room):
-                return fold
-            self.budget.run(self.essential, size, wave, whatever_it_takes=True)
-        return most
-
-    def try_on_samples(self, model: Contender, size: int, folds: int, spare: float) -> bool:
-        """Try it on samples for as long as it has any hope of finishing."""
-        for step in self.steps_to(size)[-3:-1]:
-            hope = self.budget.estimate(model, size, HOPEFUL_GROWTH) * self.turns(folds)
-            if max(hope, self.fold_seconds(step)) > self.budget.left - spare:
+    def starts(self, size: int, must: bool = False) -> bool:
+        """Run the first folds model by model, and give up once the size proves too large."""
+        folds = LEAST_FOLDS if size == self.most_rows else FAIR_FOLDS
+        for model in [*self.running]:
+            if not (must or self.affords(self.running, size, folds)):
                 return False
-            self.budget.run([model], step)
+            self.run([model], size, self.budget.waves(self.most_folds)[0])
+        return must or self.affords(self.running, size, folds)
+
+    def run(self, models: list[Contender], size: int, folds: range) -> None:
+        failed = {
+            row["model"] for row in self.budget.run(models, size, folds) if row["status"] != "ok"
+        }
+        self.running = [model for model in self.running if model.name not in failed] or self.running
+
+    def add_folds(self, size: int, done: int, most: int) -> int:
+        """Return the number of folds."""
+        for wave in self.budget.waves(self.most_folds):
+            if done < wave.stop and wave.start < most:
+                if done >= LEAST_FOLDS and not self.affords(self.running, size, wave.stop):
+                    break
+                self.run(self.running, size, wave)
+                done = wave.stop
+        return done
+
+    def join(self, model: Contender, size: int, folds: int, may: bool, spare: float = 0) -> bool:
+        """Run its folds if it `may` and they fit. Say whether it has had its turn."""
+        if model in self.running or self.budget.has_failed(model, size):
+            return True
+        if may and self.finishes(model, size, folds, spare):
+            self.running.append(model)
+            return True
+        if not self.budget.has_failed(model, size):
+            self.budget.cut(model, size, "it would not have finished within the budget")
+        return False
+
+    def finishes(self, model: Contender, size: int, folds: int, spare: float = 0) -> bool:
+        for wave in self.budget.waves(folds):
+            if not self.affords([model], size, folds, spare):
+                return False
+            self.budget.run([model], size, wave, seconds=self.budget.left - self.reserve(size))
+            if self.budget.has_failed(model, size):
+                return False
         return True
 
     def check(self, answer: Answer) -> None:
         failed = answer.unfinished.set_index("model").reason
-        for name in (answer.question.baseline, "constant"):
+        for name in (self.question.baseline, self.question.choice, "constant"):
             if name in failed:
-                raise InputError(f"cannot measure the {name!r} model: {failed[name]}.")
-        if not answer.ensembles:
+                raise InputError(f"cannot measure the {name!r} model: {failed[name].rstrip('.')}.")
+        if not any(self.models[name].family != OWN for name in answer.ensembles):
             raise InputError(f"no ensemble could be measured: {failed.iloc[0]}.")
 
-    def follow_up(self, answer: Answer) -> None:
-        size, folds = answer.outcome
-        baseline, ensemble = self.models[answer.baseline], self.models[answer.ensemble]
+    def follow_up(self, answer: Answer) -> Answer:
+        """Add the learning curve, from the nearest size down, and then the bagged baseline."""
+        size, folds, *_ = outcome = answer.outcome
+        baseline, _ = pair = self.named([answer.baseline, answer.ensemble])
+        self.running = self.named([answer.chosen])
+        spare = self.reserve(size)
         factor = 2 if size < 2_000 else 4
-        smaller = [size // factor**power for power in range(CURVE_POINTS, 0, -1)]
-        smaller = [each for each in smaller if each >= SMALLEST_SAMPLE]
-        probe = bagged(baseline, bagged_name(baseline.name))
-        if answer.has_gap:
-            # The diagnosis is owed even when time is up, so it starts where it costs least.
-            first = min(self.steps_to(size)[0], *smaller, size)
-            self.budget.run([baseline, probe], first, range(folds), whatever_it_takes=True)
+        smaller = [size // factor**power for power in range(1, CURVE_POINTS + 1)]
         for step in smaller:
-            self.run_pair(baseline, ensemble, step, folds)
-        if answer.has_gap:
-            for step in (size, *reversed(smaller)):
-                if self.run_pair(baseline, probe, step, folds):
-                    break
-
-    def run_pair(self, first: Contender, second: Contender, size: int, folds: int) -> bool:
-        if self.budget.estimate(second, size) * self.turns(folds) > self.budget.left:
-            return False
-        return all(self.budget.run_folds(model, size, folds) for model in (first, second))
+            if step >= SMALLEST_SAMPLE and self.affords(pair, step, folds):
+                all(self.finishes(model, step, folds) for model in pair)
+        if answer.can_be_diagnosed:
+            probe = bagged(baseline, bagged_name(baseline.name))
+            # Bags share one tuning where they can, so this is a guess on the safe side.
+            seconds = BAGS * self.estimate(baseline, size) * len(self.budget.waves(folds))
+            if seconds / 2 < self.budget.left - spare:
+                self.finishes(probe, size, folds)
+            needed = self.seconds_for([*self.models.values(), *[baseline] * BAGS])
+            outcome = outcome._replace(diagnosis_seconds=self.starting_seconds + needed)
+        return self.answer(outcome)

@@ -1,90 +1,105 @@
-"""The steps of a comparison: describe the table, measure, report and save."""
+"""The steps of a comparison: describe the table, measure, appraise, report and save."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 
 from ensembles.reading.dates import DAY, DateStyle
+from harness.analyse.answer import Answer
+from harness.appraisal.effects import Inspection, probed_places
+from harness.appraisal.held_out import HeldOut
+from harness.appraisal.summary import appraise
+from harness.comparing.asking import Request
 from harness.comparing.budget import Budget
 from harness.comparing.places import Session, folder_name, path_of
-from harness.comparing.plan import ESSENTIAL, OPTIONAL, Plan, most_training_rows, overhead_rows
+from harness.comparing.plan import Plan, most_training_rows, overhead_rows
 from harness.data import Dataset
 from harness.data.folds import outer_folds
-from harness.intake.names import find_name
 from harness.intake.prepared import Prepared
 from harness.measure.case import Timing
 from harness.measure.fold import Fold, Handed
 from harness.measure.provenance import describe_run
 from harness.measure.runner import progress_bar
-from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS, Contender
 from harness.report.parts.markup import chart_script
 from harness.report.views.comparison import Comparison
 from harness.results.layout import REPORT
 from harness.results.reading import Run
 from harness.results.store import open_store
-from harness.results.study import SUITE, Question, Study, TableDescription
-from harness.serving.refitting import check_savable, refit_and_save
+from harness.results.study import SUITE, Appraisal, Study, TableDescription
+from harness.serving.refitting import aids_for, check_savable, is_savable, refit_and_save
 
 MOST_TEST_ROWS = 30_000
 BAR = "{percentage:3.0f}% of the budget|{bar:20}|{postfix}"
 
 
-def measure_and_save(
-    table: Any, data: Prepared, question: Question, named: Contender | None, session: Session
-) -> Comparison:
-    plain = Dataset(**{each.name: getattr(data, each.name) for each in fields(Dataset)})
-    source = Handed.over(folder_name(table), plain, session.scratch, session.workers)
-    if session.save:
-        check_savable(named or CONTENDERS["constant"], data, session.save)
-    comparison = measure(question, describe(table, data), source, plain, named, session)
-    if session.save:
-        models = CONTENDERS | ({named.name: named} if named else {})
-        refit_and_save(models[comparison.recommended], data, session.save)
+def measure_and_save(table: Any, data: Prepared, request: Request, session: Session) -> Comparison:
+    question, models, save = request.question, request.models, session.save
+    if save:
+        check_savable(models[question.choice or "constant"], data, save)
+    chart_script()  # Now, so that the budget knows what it took.
+    places = probed_places(data)
+    with planning(folder_name(table), data, request, session) as plan:
+        answer = plan.follow_up(plan.carry_out())
+        outcome, appraisal = answer.outcome, appraised(plan, answer, request, places)
+        if save:
+            is_kept = is_savable(models[answer.chosen], data, session.scratch)
+            saved = answer.chosen if is_kept else answer.challenge[0]
+            outcome = outcome._replace(saved=saved)
+            aids = aids_for(
+                data, held_out(plan, answer, saved, request), places, question.miss_cost
+            )
+        study = Study(question, describe(table, data, request), outcome, appraisal)
+        plan.budget.store.conclude(list(plan.budget.rows), study.to_record())
+        comparison = Comparison(Run.read(session.folder))
+        plan.budget.store.write(REPORT, comparison.html)
+    if save:
+        refit_and_save(models[saved], data, save, **aids)
     return comparison
 
 
-def measure(
-    question: Question,
-    table: TableDescription,
-    source: Handed,
-    data: Dataset,
-    baseline: Contender | None,
-    session: Session,
-) -> Comparison:
-    threads = session.workers.threads
+@contextmanager
+def planning(name: str, prepared: Prepared, request: Request, session: Session) -> Iterator[Plan]:
+    data = Dataset(**{each.name: getattr(prepared, each.name) for each in fields(Dataset)})
+    workers, threads = session.workers, session.workers.threads
+    source = Handed.over(name, data, session.scratch, workers)
     n_test = min(MOST_TEST_ROWS, max(len(fold.test) for fold in outer_folds(data)))
-    positive = int(data.task != "binary" or data.y.mean() <= 0.5)
 
     def fold(model: Contender, size: int, repeat: int) -> Fold:
         case = (source.name, source, model, size, n_test, repeat, threads, Timing())
-        return Fold(*case, metric=question.metric, positive=positive, is_described=True)
+        return Fold(*case, metric=request.metric, positive=request.positive)
 
-    descriptions = {name: CONTENDERS[name].description for name in (*ESSENTIAL, *OPTIONAL)}
-    info = describe_run(SUITE, session.workers.host, threads, 0, descriptions)
-    chart_script()  # Now, so that the budget knows what it took.
-    progress = progress_bar(question.budget_seconds, BAR)
+    descriptions = {name: model.description for name, model in CONTENDERS.items()}
+    info = describe_run(SUITE, workers.host, threads, 0, descriptions)
+    progress = progress_bar(request.question.budget_seconds, BAR)
     with progress, open_store(session.folder, info, None) as store:
-        budget = Budget(
-            fold, store, session.workers, session.deadline, progress, overhead_rows(data)
-        )
-        outcome = Plan(data, budget, baseline).carry_out(question)
-        store.conclude(list(budget.rows), Study(question, table, outcome).to_record())
-        comparison = Comparison(Run.read(session.folder))
-        store.write(REPORT, comparison.html)
-    return comparison
+        budget = Budget(fold, store, workers, session.deadline, progress, overhead_rows(data))
+        yield Plan(data, budget, request.question, request.models)
 
 
-def baseline_of(baseline: Any, data: Dataset) -> Contender | None:
-    if not isinstance(baseline, str):
-        return None if baseline is None else own_model(baseline, data)
-    spaced = re.sub("[-_]", " ", baseline)
-    return CONTENDERS[find_name(spaced, [*ESSENTIAL, *OPTIONAL], "model")]
+def held_out(plan: Plan, answer: Answer, name: str, request: Request) -> HeldOut:
+    (size, folds, *_), model, budget = answer.outcome, plan.models[name], plan.budget
+    splits = [budget.fold(model, size, fold).split(plan.data) for fold in range(folds)]
+    data = plan.data.finding(request.positive)
+    return HeldOut.of(data, splits, budget.held_out(model, size, folds))
 
 
-def describe(table: Any, data: Prepared) -> TableDescription:
+def appraised(plan: Plan, answer: Answer, request: Request, places: np.ndarray) -> Appraisal:
+    held = held_out(plan, answer, answer.chosen, request)
+    appraisal = appraise(answer.chosen, plan.data, held, places, request.question.miss_cost)
+    if answer.is_small_sample:  # A model of few rows leans on other columns than one of all.
+        appraisal.tables["segments"] = []
+    else:
+        case = plan.budget.fold(plan.models[answer.chosen], answer.outcome.n_train, 0)
+        inspection = Inspection(**vars(case), places=tuple(places.tolist()))
+        appraisal.tables["effects"] = plan.budget.unrecorded(inspection)
+    return appraisal
+
+
+def describe(table: Any, data: Prepared, request: Request) -> TableDescription:
     path, choices = path_of(table), data.choices
     given = (f"{name}={value!r}" for name, value in asdict(choices).items() if value)
     counts = np.bincount(data.y).tolist() if data.classes else []
@@ -106,6 +121,9 @@ def describe(table: Any, data: Prepared) -> TableDescription:
         },
         leaks=data.leaks,
         warnings=data.warnings,
+        positive=data.classes[request.positive] if data.task == "binary" else None,
+        weight=choices.weight,
+        time=choices.time,
     )
 
 

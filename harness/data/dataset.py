@@ -28,6 +28,7 @@ class Dataset:
     levels: tuple[tuple[str, ...], ...] = ()  # Of each categorical column.
     units: NDArray | None = None
     in_time_order: bool = False
+    weights: NDArray | None = None  # Positive, and about 1 on average.
 
     @classmethod
     def from_frame(cls, features: pd.DataFrame, target: pd.Series) -> Self:
@@ -60,6 +61,10 @@ class Dataset:
             return None
         return Blocks.of(self.units, self.in_time_order)
 
+    def levels_at(self, place: int) -> tuple[str, ...]:
+        """No levels, if the column holds numbers."""
+        return self.levels[self.categorical.index(place)] if place in self.categorical else ()
+
     def labelled(self, X: NDArray) -> pd.DataFrame:
         """Rows like those of `self.X`, with the names of their columns and levels."""
         frame = pd.DataFrame(X, columns=list(self.columns))
@@ -69,8 +74,15 @@ class Dataset:
         return frame
 
     def take(self, rows: NDArray[np.integer] | slice) -> Self:
-        units = None if self.units is None else self.units[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], units=units)
+        units, weights = (None if it is None else it[rows] for it in (self.units, self.weights))
+        return replace(self, X=self.X[rows], y=self.y[rows], units=units, weights=weights)
+
+    def mean(self, values: NDArray) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def finding(self, positive: int) -> Self:
+        """Of two classes, make the one at this place class 1."""
+        return self if positive else replace(self, y=1 - self.y, classes=self.classes[::-1])
 
 
 class Source(Protocol):

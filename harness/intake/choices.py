@@ -18,6 +18,7 @@ class Choices:
     task: str | None = None
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -48,13 +49,14 @@ class Choices:
             target=one(self.target),
             group=None if self.group is None else one(self.group),
             time=None if self.time is None else one(self.time),
+            weight=None if self.weight is None else one(self.weight),
             drop=several(self.drop),
             keep=several(self.keep),
             categorical=several(self.categorical),
         )
         with as_input_errors():
             sheet.check_unrepeated(exact.target)
-        if exact.target in (exact.group, exact.time, *exact.drop):
+        if exact.target in (exact.group, exact.time, exact.weight, *exact.drop):
             raise InputError(f"{exact.target!r} is the target, so it can have no other role.")
         if both := set(exact.drop) & {*exact.keep, *exact.categorical}:
             raise InputError(f"cannot both drop and use {listed(sorted(both))}.")

@@ -33,7 +33,8 @@ class Prepared(Dataset):
     """A table as the models see it, and how it came to be so.
 
     `X` and `y` are arrays. `columns` names the features, `categorical` gives the places of those
-    that hold level numbers, and `classes` names the numbers in `y`.
+    that hold level numbers, and `classes` names the numbers in `y`. `weights` are the rows', if a
+    column gives them.
     """
 
     choices: Choices
@@ -62,8 +63,8 @@ def prepare(table: Any, target: str, **choices: Any) -> Prepared:
     Args:
         table: A path, or a pandas or Polars frame.
         target: The column to predict.
-        **choices: Any of `task`, `group`, `time`, `drop`, `keep`, `categorical`, `sheet`,
-            `encoding`, `decimal` and `seed`, as for `compare`.
+        **choices: Any of `task`, `group`, `time`, `weight`, `drop`, `keep`, `categorical`,
+            `sheet`, `encoding`, `decimal` and `seed`, as for `compare`.
     """
     given = Choices(str(target), **choices)
     if isinstance(table, str | os.PathLike):
@@ -84,7 +85,8 @@ class Intake:
         self.sheet = sheet
         self.choices = choices
         self.insisted = {*choices.keep, *choices.categorical}
-        columns, notes = without_placeholders([*self.read()], choices.target, choices.keep)
+        as_written = [*choices.keep, *filter(None, [choices.weight])]
+        columns, notes = without_placeholders([*self.read()], choices.target, as_written)
         self.columns = {column.name: column for column in columns}
         self.warnings = [*sheet.warnings, *notes]
 
@@ -99,7 +101,7 @@ class Intake:
 
     def column(self, name: str, mark: Mark) -> Column:
         choices, sheet = self.choices, self.sheet
-        if name in choices.drop and name not in (choices.group, choices.time):
+        if name in choices.drop and name not in (choices.group, choices.time, choices.weight):
             return Column(name, Reading("dropped", "left out by --drop"), np.zeros(len(sheet)))
         as_written = name in self.insisted
         if name in choices.categorical or name == choices.group:
@@ -124,6 +126,7 @@ class Intake:
         self.warnings += [*outcome.warnings, *target.warnings]
         time = None if choices.time is None else self.columns[choices.time]
         group = None if choices.group is None else self.columns[choices.group]
+        weights = None if choices.weight is None else self.columns[choices.weight].values
         self.columns = {name: self.screened(each, rows) for name, each in self.columns.items()}
         hints = self.hints(target)
         leaks = self.remove_leaks(target)
@@ -146,6 +149,7 @@ class Intake:
             levels=tuple(filter(None, levels.values())),
             units=None if units is None else units[order],
             in_time_order=time is not None,
+            weights=None if weights is None else weights[order] / weights.mean(),
             choices=choices,
             origin=self.sheet.origin,
             readings={name: column.reading for name, column in self.columns.items()},
@@ -165,6 +169,11 @@ class Intake:
                 rows = "1 row" if count == 1 else f"{count:,} rows"
                 self.warnings.append(f"Left out {rows} with no value for {name!r}.")
             is_usable &= ~lacks
+        if self.choices.weight is not None:
+            check_weights((weights := self.columns[self.choices.weight]).take(is_usable))
+            if count := (is_usable & (weights.values == 0)).sum():
+                self.warnings.append(f"Left out the rows whose weight is 0, {count:,} in all.")
+            is_usable &= weights.values > 0
         return np.flatnonzero(is_usable)
 
     def screened(self, column: Column, rows: NDArray) -> Column:
@@ -174,6 +183,8 @@ class Intake:
             return column.dropped("left out by --drop")
         if name == choices.group and not is_kept:
             return column.dropped("defines the groups")
+        if name == choices.weight and not is_kept:
+            return column.dropped("weighs the rows")
         if name == choices.time and column.kind == "numeric" and not is_kept:
             return column.dropped("orders the rows")
         if name not in self.insisted:
@@ -235,6 +246,16 @@ class Intake:
                 f"{group.name!r} has {count}."
             )
         return units
+
+
+def check_weights(column: Column) -> None:
+    if column.kind != "numeric":
+        raise InputError(f"--weight needs numbers, and {column.name!r} holds none.")
+    if count := (~(column.values >= 0)).sum():
+        raise InputError(
+            f"--weight needs a number of 0 or more in every row, and {column.name!r} is empty or "
+            f"negative in {count:,}."
+        )
 
 
 def check_times(column: Column) -> None:

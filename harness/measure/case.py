@@ -45,6 +45,7 @@ class Case:
     threads: int
     timing: Timing = Timing()
     table = CASES
+    timed_again_after = "numba:compiler_lock"  # Which compiling and loading a kernel both take.
 
     @property
     def label(self) -> str:
@@ -80,7 +81,7 @@ class Case:
         for _ in range(2):
             warm_up_seconds = round(time.perf_counter() - start, 3)
             time.sleep(self.timing.settle_seconds)
-            with install_recorder("numba:compiler_lock") as compiler:
+            with install_recorder(self.timed_again_after) as compiler:
                 row = self.measure(train, test)
             if not compiler.buffer:
                 break

@@ -20,13 +20,14 @@ from harness.measure.provenance import digest_files
 from harness.measure.worker import shared_file
 from harness.measure.workers import Workers
 from harness.models import metrics
+from harness.models.metrics import Metric
 from harness.models.recipes import recipe, settled
 from harness.models.trial import Setup
 from harness.results.layout import Row
-from harness.results.study import EXPLAINED, READABLE
+from harness.results.study import OWN, READABLE
 
 DATASET = "dataset"
-EXPLAINED_ROWS, EXPLAINED_CELLS, SHOWN_COLUMNS = 300, 2_000_000, 15
+HELD_OUT = "held_out"  # A number, the chance of the class that matters, or the likeliest of many.
 
 
 @dataclass(frozen=True)
@@ -54,16 +55,21 @@ class Handed:
 class Fold(Case):
     """`n_train` and `n_test` are upper bounds, since groups and times make folds uneven."""
 
-    metric: str
-    positive: int = 1  # Of two classes, the rarer.
-    is_described: bool = False
+    metric: Metric
+    positive: int = 1  # Of two classes, the place of the one that matters.
+    timed_again_after = "numba:compile"  # Loading a kernel slows one fold, which a median ignores.
 
     def run(self) -> list[Row]:
         compiling: list[float] = []
+        loading: list[float] = []
         start = time.perf_counter()
-        with install_timer("numba:compile", compiling.append):
+        with (
+            install_timer("numba:compile", compiling.append),
+            install_timer("numba:compiler_lock", loading.append),
+        ):
             (row,) = super().run()
-        seconds = time.perf_counter() - start - sum(compiling)
+        seconds = time.perf_counter() - start - sum(loading)
+        row["fit_seconds"] = min(row["fit_seconds"], seconds)
         return [row | {"case_seconds": seconds, "compile_seconds": sum(compiling)}]
 
     def split(self, data: Dataset) -> Split:
@@ -73,42 +79,33 @@ class Fold(Case):
         """A few rows may lack a class or a group, and a fit that loads a kernel is timed again."""
 
     def judge(self, model: Any, train: Dataset, test: Dataset, predictions: NDArray) -> Row:
+        """The row also has each test row's prediction, under `HELD_OUT`, which is not stored."""
         row = super().judge(model, train, test, predictions)
-        y = test.y
-        details = self.description(model, train) if self.is_described and not self.repeat else {}
-        if details and self.model.name == EXPLAINED:
-            details["importances"] = importances(model, test)
+        details = {} if self.repeat else self.description(model, train)
         if test.task == "binary":
-            y, predictions = (y, predictions) if self.positive else (1 - y, predictions[:, ::-1])
-            if self.is_described and y.any():
-                row["average_precision"] = 1 - metrics.precision_shortfall(y, predictions)
-                details["precision"] = metrics.precision_at_recalls(y, predictions)
-        loss = metrics.BY_TASK[test.task][self.metric]
-        row["loss"], pulls = metrics.loss_and_influence(loss, y, predictions)
+            test = test.finding(self.positive)
+            predictions = predictions if self.positive else predictions[:, ::-1]
+            row[HELD_OUT] = predictions[:, 1].copy()
+            if test.y.any():
+                row["average_precision"] = 1 - metrics.precision_shortfall(test, predictions)
+                details["precision"] = metrics.precision_at_recalls(test, predictions)
+        else:
+            row[HELD_OUT] = predictions.argmax(axis=1) if test.classes else predictions
+        row["loss"], pulls = metrics.loss_and_influence(self.metric.loss, test, predictions)
         row["block_influence"] = " ".join(f"{pull:.3g}" for pull in pulls)
         # As JSON the user's words take one line, and cannot start a spreadsheet's cell.
-        return row | {"metric": self.metric, "details": json.dumps(details)}
+        return row | {"metric": self.metric.name, "details": json.dumps(details)}
 
     def description(self, model: Any, train: Dataset) -> dict[str, Any]:
-        if self.model.family == "own":
+        if self.model.family == OWN:
             return {}
-        structure = [*Setup(train, 0, 1).structure_for(model)]
-        code = {"recipe": recipe(model), "structure": structure}
+        options = [*Setup(train, 0, 1).options_for(model)]
+        code = {"recipe": recipe(model), "structure": options}
         if self.model.name != READABLE:
             return code
         # The same tree again, from named columns and levels.
         tree = settled(model).set_params(categorical_features=None)
-        tree.fit(
-            train.labelled(train.X), np.array(train.classes)[train.y] if train.classes else train.y
-        )
+        y = np.array(train.classes)[train.y] if train.classes else train.y
+        tree.fit(train.labelled(train.X), y, train.weights)
         rules = ensembles.export_text(tree, max_depth=16, show_weights=True)
         return code | {"rules": rules, "leaves": int(tree.get_n_leaves())}
-
-
-def importances(model: Any, test: Dataset) -> dict[str, float]:
-    """The leading columns' shares of the absolute SHAP values, on rows that the model never saw."""
-    most = EXPLAINED_CELLS // (len(test.columns) * max(len(test.classes), 1))
-    rows = test.X[:: 1 + len(test) // max(1, min(EXPLAINED_ROWS, most))]
-    sizes = np.atleast_3d(np.abs(ensembles.shap_values(model, rows).values)).sum(axis=(0, 2))
-    leading = np.argsort(-sizes, kind="stable")[:SHOWN_COLUMNS]
-    return {test.columns[at]: round(sizes[at] / sizes.sum(), 4) for at in leading if sizes[at]}

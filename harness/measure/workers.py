@@ -42,8 +42,8 @@ class Workers(Protocol):
 class LocalWorker:
     count = 1
 
-    def __init__(self) -> None:
-        self.threads = usable_cores()
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or usable_cores()
         self._worker = Worker()
 
     @property

@@ -1,4 +1,8 @@
-"""The single models and the ensembles. A builder's docstring is its entry on the method page."""
+"""The one list of models that `bench` and `compare` measure.
+
+A builder's docstring is its entry on the method page. Where time is short, `compare` tries the
+models that it can do without in this order.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -36,7 +40,7 @@ class Contender:
 
     def trial(self, setup: Setup) -> Trial:
         model, train = self.build(setup), setup.train
-        return Trial(partial(model.fit, train.X, train.y, **setup.structure_for(model)))
+        return Trial(partial(model.fit, train.X, train.y, **setup.options_for(model)))
 
 
 CONTENDERS: dict[str, Contender] = {}
@@ -136,15 +140,6 @@ def deep_leaf_size(setup: Setup) -> int:
     return 1 + len(setup.train) // 25_000
 
 
-@ensemble("bagging", "bagging")
-def bagging(setup: Setup) -> Any:
-    """50 deep trees on bootstrap samples."""
-    tree = setup.ours("DecisionTree", min_samples_leaf=deep_leaf_size(setup))
-    return setup.pick(ensembles, "Bagging")(
-        tree, n_estimators=50, random_state=setup.seed, n_jobs=setup.threads
-    )
-
-
 @ensemble("random forest", "forest")
 def random_forest(setup: Setup) -> Any:
     """100 deep trees. A split sees the square root of the columns, or half for regression."""
@@ -156,14 +151,6 @@ def random_forest(setup: Setup) -> Any:
 def extra_trees(setup: Setup) -> Any:
     """100 deep trees with random thresholds."""
     return setup.ours("ExtraTrees", min_samples_leaf=deep_leaf_size(setup))
-
-
-@ensemble("AdaBoost", "AdaBoost")
-def adaboost(setup: Setup) -> Any:
-    """50 trees of depth 3 or 9, whichever validates better, calibrated on held-out rows."""
-    model = setup.pick(ensembles, "AdaBoost")(setup.ours("DecisionTree"), random_state=setup.seed)
-    tuner = Calibrated if setup.train.classes else Tuned
-    return tuner(model, {"estimator__max_depth": (3, 9)}, 10_000, setup.train.blocks)
 
 
 @ensemble("gradient boosting", "boosting")
@@ -206,13 +193,23 @@ def even_blend(setup: Setup) -> Any:
     return setup.pick(ensembles, "Voting")(forest_and_boosting(setup), **options)
 
 
+@ensemble("bagging", "bagging")
+def bagging(setup: Setup) -> Any:
+    """50 deep trees on bootstrap samples."""
+    tree = setup.ours("DecisionTree", min_samples_leaf=deep_leaf_size(setup))
+    return setup.pick(ensembles, "Bagging")(
+        tree, n_estimators=50, random_state=setup.seed, n_jobs=setup.threads
+    )
+
+
 @ensemble("stacking", "stacking")
 def stacking(setup: Setup) -> Any:
     """The forest, boosting and a linear model, with non-negative weights learned out of fold."""
     # Tuning the logistic member inside every fold would cost more than the rest of the stack.
     blocks, members = setup.train.blocks, dict(forest_and_boosting(setup))
     plain = Encoded(logistic(setup) if setup.train.classes else Ridge(), setup.train.categorical)
-    members["linear"] = plain if setup.train.classes or blocks else linear(setup)
+    is_plain = (setup.train.classes or blocks) and setup.train.weights is None
+    members["linear"] = plain if is_plain else linear(setup)
     if blocks:  # Inside a fold a member cannot tell which rows belong together, so none may tune.
         fixed = {"n_estimators": 150, "n_iter_no_change": None}
         members["boosting"].set_params(**fixed)
@@ -222,3 +219,11 @@ def stacking(setup: Setup) -> Any:
         final_estimator="non_negative",
         cv=blocks or KFold(folds, shuffle=True, random_state=setup.seed),
     )
+
+
+@ensemble("AdaBoost", "AdaBoost")
+def adaboost(setup: Setup) -> Any:
+    """50 trees of depth 3 or 9, whichever validates better, calibrated on held-out rows."""
+    model = setup.pick(ensembles, "AdaBoost")(setup.ours("DecisionTree"), random_state=setup.seed)
+    tuner = Calibrated if setup.train.classes else Tuned
+    return tuner(model, {"estimator__max_depth": (3, 9)}, 10_000, setup.train.blocks)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from harness.data import Dataset
 
@@ -30,15 +29,17 @@ def squared_errors(y: NDArray, predictions: NDArray) -> NDArray:
     return errors / 2 if class_count == 2 else errors  # By convention, two classes count once.
 
 
-def mean_auc(y: NDArray, probabilities: NDArray) -> float | None:
-    """Each class against the rest, by the rank-sum formula, averaged over the classes present."""
-    present, positives = np.unique(y, return_counts=True)
-    if len(present) < 2:
-        return None
-    ranks = rankdata(probabilities[:, present], axis=0)
-    rank_sums = (ranks * (y[:, None] == present)).sum(axis=0)
-    pairs = positives * (len(y) - positives)
-    return float(np.mean((rank_sums - positives * (positives + 1) / 2) / pairs))
+def mean_auc(y: NDArray, probabilities: NDArray, weights: NDArray | None = None) -> float | None:
+    """Each class against the rest, averaged over the classes present. A tie counts as half."""
+
+    def auc(label: int) -> float:
+        ranks = np.unique_inverse(probabilities[:, label]).inverse_indices
+        given = 1 if weights is None else weights
+        own, rest = (np.bincount(ranks, given * rows) for rows in (y == label, y != label))
+        return own @ (rest.cumsum() - rest / 2) / (own.sum() * rest.sum())
+
+    present = np.unique(y)
+    return float(np.mean([*map(auc, present)])) if len(present) > 1 else None
 
 
 def block_influence(errors: NDArray, power: float) -> NDArray:
@@ -62,7 +63,7 @@ def score(test: Dataset, predictions: NDArray) -> dict[str, Any]:
     }
     if test.classes:
         of_true_class = predictions[np.arange(len(test)), test.y]
-        scores["accuracy"] = np.mean(predictions.argmax(axis=1) == test.y)
-        scores["auc"] = mean_auc(test.y, predictions)
-        scores["log_loss"] = -np.log(of_true_class.clip(LEAST_PROBABILITY)).mean()
+        scores["accuracy"] = test.mean(predictions.argmax(axis=1) == test.y)
+        scores["auc"] = mean_auc(test.y, predictions, test.weights)
+        scores["log_loss"] = -test.mean(np.log(of_true_class.clip(LEAST_PROBABILITY)))
     return scores

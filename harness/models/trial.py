@@ -13,6 +13,10 @@ from harness.data import Dataset
 Predict = Callable[[Any], NDArray]
 
 
+def weighing(weights: NDArray | None, rows: NDArray | slice = slice(None)) -> dict[str, Any]:
+    return {} if weights is None else {"sample_weight": weights[rows]}
+
+
 @dataclass(frozen=True)
 class Setup:
     """All that a model may know: its training rows, a seed and a number of threads."""
@@ -21,11 +25,11 @@ class Setup:
     seed: int
     threads: int
 
-    def structure_for(self, model: Any) -> dict[str, NDArray | None]:
-        """The argument that tells a model's `fit` which rows must stay together or in order."""
+    def options_for(self, model: Any) -> dict[str, NDArray | None]:
+        """What tells a model's `fit` the weights, and which rows stay together or in order."""
         name = "times" if self.train.in_time_order else "groups"
         is_wanted = self.train.blocks and has_fit_parameter(model, name)
-        return {name: self.train.units} if is_wanted else {}
+        return weighing(self.train.weights) | ({name: self.train.units} if is_wanted else {})
 
     def pick(self, library: Any, stem: str) -> Any:
         """The library's `<stem>Classifier` or `<stem>Regressor`, as the task demands."""

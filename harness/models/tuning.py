@@ -5,7 +5,7 @@ These stop early and accept such folds, which are common with 25 rows.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Self
@@ -22,9 +22,12 @@ from sklearn.utils.metaestimators import available_if
 from ensembles import Scaled
 from harness.data.splits import FOLDS, Blocks, Split
 from harness.models.scores import for_all_classes, squared_errors
+from harness.models.trial import weighing
 
 ENOUGH_HELD_OUT_ROWS = 500
 PATIENCE = 2
+
+LossOf = Callable[[NDArray], float]
 
 
 def learnable(folds: Iterable[Split], y: NDArray, has_classes: bool, most: int) -> list[Split]:
@@ -69,25 +72,35 @@ class Tuned(Search):
     most_rows: int | None = None
     blocks: Blocks | None = None
 
-    def fit(self, X: NDArray, y: NDArray) -> Self:
+    def fit(self, X: NDArray, y: NDArray, sample_weight: NDArray | None = None) -> Self:
         *others, walked = self.grid
-        tried = [
-            step
+        paths = (
+            [fixed | {walked: value} for value in self.grid[walked]]
             for fixed in ParameterGrid({name: self.grid[name] for name in others})
-            for step in self.walk([fixed | {walked: value} for value in self.grid[walked]], X, y)
-        ]
+        )
+        tried = [step for path in paths for step in self.walk(path, X, y, sample_weight)]
         _, best = min(tried, key=lambda step: step[0])
-        self.best_estimator_ = clone(best).fit(X, y)
+        self.best_estimator_ = clone(best).fit(X, y, **weighing(sample_weight))
         return self
 
-    def walk(self, path: list[dict], X: NDArray, y: NDArray) -> Iterator[tuple[float, Any]]:
+    def walk(
+        self, path: list[dict], X: NDArray, y: NDArray, weights: NDArray | None
+    ) -> Iterator[tuple[float, Any]]:
         folds = self.folds(y)
+        judges = np.concatenate([fold.test for fold in folds])
+
+        def loss_of(predictions: NDArray) -> float:
+            errors = squared_errors(y[judges], predictions)
+            return np.average(errors, weights=None if weights is None else weights[judges])
+
         best, setbacks = math.inf, 0
         for choice in path:
             model = clone(self.estimator).set_params(**choice)
-            held_out = [self.held_out(model.fit(X[fit], y[fit]), X[test], y) for fit, test in folds]
-            targets = np.concatenate([y[test] for _, test in folds])
-            loss, candidate = self.judge(model, np.concatenate(held_out), targets)
+            held_out = [
+                self.held_out(model.fit(X[fit], y[fit], **weighing(weights, fit)), X[test], y)
+                for fit, test in folds
+            ]
+            loss, candidate = self.judge(model, np.concatenate(held_out), loss_of)
             yield loss, candidate
             best, setbacks = (loss, 0) if loss <= best else (best, setbacks + 1)
             if setbacks == PATIENCE:
@@ -106,9 +119,9 @@ class Tuned(Search):
             return model.predict(X)
         return for_all_classes(model.predict_proba(X), model.classes_, all_y.max() + 1)
 
-    def judge(self, model: Any, held_out: NDArray, y: NDArray) -> tuple[float, Any]:
+    def judge(self, model: Any, held_out: NDArray, loss_of: LossOf) -> tuple[float, Any]:
         """A candidate's loss, and what to fit if it wins."""
-        return squared_errors(y, held_out).mean(), model
+        return loss_of(held_out), model
 
 
 @dataclass(eq=False, repr=False)
@@ -121,9 +134,9 @@ class Calibrated(Tuned):
         scores[:, model.classes_] = np.outer(margins, [-0.5, 0.5]) if margins.ndim == 1 else margins
         return scores
 
-    def judge(self, model: Any, held_out: NDArray, y: NDArray) -> tuple[float, Any]:
+    def judge(self, model: Any, held_out: NDArray, loss_of: LossOf) -> tuple[float, Any]:
         def loss(log_scale: float) -> float:
-            return squared_errors(y, softmax(np.exp(log_scale) * held_out, axis=1)).mean()
+            return loss_of(softmax(np.exp(log_scale) * held_out, axis=1))
 
         # The loss is flat at both extremes, so a coarse scan finds the valley first.
         start = min(range(-3, 8), key=loss)

@@ -3,11 +3,18 @@
 import math
 from typing import Any, NamedTuple, Self
 
+from harness.results.layout import AUTOBOOST, AUTOENSEMBLE, MEMBERS, Row
+
 SUITE = "compare"
 READABLE = "readable tree"
-EXPLAINED = "gradient boosting"  # The model whose use of each column the report shows.
+OWN = "own"  # The family of the user's own models.
+# No verdict on "the best single model", or on ensembles as a whole, is fair without these.
+STRONG_SINGLES = tuple(name for name in MEMBERS if name != AUTOBOOST)
+STRONG_ENSEMBLES = (AUTOBOOST, AUTOENSEMBLE)
 INTERPRETABLE = ("constant", "linear", READABLE)
+COVERAGE = 0.9  # Of the intervals that a report puts to the test.
 RARE_SHARE = 0.05
+UNEVEN_SHARE = 0.2  # Below it, a threshold of one half finds too few to go unquestioned.
 
 EXTRA_COLUMNS = ("average_precision", "case_seconds", "compile_seconds", "details")
 
@@ -23,6 +30,8 @@ class Question(NamedTuple):
     latency_us: float | None = None
     max_bytes: float | None = None
     interpretable: bool = False
+    choice: str | None = None  # The model to report on, in place of the recommended one.
+    miss_cost: float | None = None
 
 
 class TableDescription(NamedTuple):
@@ -40,13 +49,23 @@ class TableDescription(NamedTuple):
     columns: dict[str, dict[str, str]]
     leaks: list[str]
     warnings: list[str]
+    positive: str | None = None  # Of two classes, the one that matters.
+    weight: str | None = None
+    time: str | None = None
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The columns that say which row is which."""
+        reasons = {name: column["reason"] for name, column in self.columns.items()}
+        named = [name for name, reason in reasons.items() if reason.startswith("an identifier")]
+        return [self.time, *named] if self.time else named
 
     @property
     def rare_class(self) -> str | None:
-        """The rarer of two classes, if it is rare enough for precision to matter."""
+        """The class that matters, if it is rare enough for precision to matter."""
         if self.task != "binary":
             return None
-        label = min(self.classes, key=self.classes.__getitem__)
+        label = self.positive or min(self.classes, key=self.classes.__getitem__)
         return label if self.classes[label] < RARE_SHARE * sum(self.classes.values()) else None
 
 
@@ -55,19 +74,37 @@ class PlanOutcome(NamedTuple):
 
     n_train: int  # Where the verdict is reached. Smaller sizes are the learning curve.
     folds: int
+    verdict_seconds: float = 0  # About the budget under which nothing that matters is cut.
+    diagnosis_seconds: float = 0  # Likewise, with the bagged baseline.
+    saved: str | None = None  # The model that `--save` stores.
+
+
+class Appraisal(NamedTuple):
+    """How one model did on held-out rows. `harness.appraisal` says what each task's parts are."""
+
+    model: str
+    figures: dict[str, float]
+    tables: dict[str, list[Row]]
 
 
 class Study(NamedTuple):
-    """The `study` in `run.json`, which holds the fields of all three parts in one object."""
+    """The `study` in `run.json`. It has the fields of the first three parts in one object."""
 
     question: Question
     table: TableDescription
     outcome: PlanOutcome
+    appraisal: Appraisal | None = None
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
-        parts = cls.__annotations__.values()
-        return cls(*(part(*(record[name] for name in part._fields)) for part in parts))
+        """A field that is newer than the record takes its default."""
+
+        def read(part: Any) -> Any:
+            return part(**{name: record[name] for name in part._fields if name in record})
+
+        appraisal = record.get("appraisal") and Appraisal(**record["appraisal"])
+        return cls(read(Question), read(TableDescription), read(PlanOutcome), appraisal)
 
     def to_record(self) -> dict[str, Any]:
-        return self.outcome._asdict() | self.question._asdict() | self.table._asdict()
+        parts = self.outcome._asdict() | self.question._asdict() | self.table._asdict()
+        return parts | {"appraisal": self.appraisal and self.appraisal._asdict()}

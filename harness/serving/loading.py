@@ -13,8 +13,8 @@ class BadModelError(InputError, ValueError):
 
 class Predictor(ensembles.Predictor):
     @as_input_errors()
-    def predict(self, rows: Any) -> Any:
-        return super().predict(rows)
+    def predict(self, rows: Any, *, interval: float | None = None, explain: int = 0) -> Any:
+        return super().predict(rows, interval=interval, explain=explain)
 
 
 def load(path: str | os.PathLike, *, warm_up: bool = True) -> Predictor:

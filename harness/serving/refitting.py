@@ -5,7 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
 import ensembles
+from ensembles.serving.reasons import Typical
+from harness.appraisal import amounts, decisions
+from harness.appraisal.held_out import HeldOut
 from harness.errors import InputError
 from harness.intake.prepared import Prepared
 from harness.models.contenders import Contender
@@ -25,13 +30,32 @@ def check_savable(contender: Contender, data: Prepared, path: Path) -> None:
         raise unwritable(path, error) from None
 
 
-def refit_and_save(contender: Contender, data: Prepared, path: Path) -> None:
+def is_savable(contender: Contender, data: Prepared, scratch: Path) -> bool:
+    try:
+        check_savable(contender, data, scratch / "trial.model")
+    except InputError:
+        return False
+    return True
+
+
+def aids_for(data: Prepared, held: HeldOut, places: NDArray, miss_cost: float | None) -> dict:
+    """What a `Predictor` needs to decide by a cost, and to give intervals and reasons."""
+    aids: dict[str, Any] = {"typical": Typical.of(data.X, places)}
+    if data.task == "regression":
+        aids["bands"] = amounts.bands(held)
+    elif data.task == "binary":
+        aids["positive"] = held.rows.classes[1]
+        aids["threshold"] = miss_cost and decisions.decide(held, miss_cost).threshold
+    return aids
+
+
+def refit_and_save(contender: Contender, data: Prepared, path: Path, **aids: Any) -> None:
     # As in the worker, where the model earned its place with the same warnings hidden.
     with warnings.catch_warnings(action="ignore"):
         model = contender.trial(setup_for(data)).fit()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        store(contender, model, data, path)
+        store(contender, model, data, path, **aids)
     except OSError as error:
         raise unwritable(path, error) from None
 
@@ -41,9 +65,11 @@ def setup_for(data: Prepared) -> Setup:
     return Setup(data, data.choices.seed, threads=-1)
 
 
-def store(contender: Contender, model: Any, data: Prepared, path: Path) -> None:
+def store(contender: Contender, model: Any, data: Prepared, path: Path, **aids: Any) -> None:
     target, model = data.choices.target, without_tuning(model)
-    predictor = ensembles.Predictor(contender.name, target, data.classes, data.readings, model)
+    predictor = ensembles.Predictor(
+        contender.name, target, data.classes, data.readings, model, **aids
+    )
     try:
         ensembles.save(predictor, path)
     except ValueError as error:

@@ -27,7 +27,7 @@ class Evidence:
     def __init__(self, recorded: Path, own: str | None) -> None:
         self._recorded = {
             suite: Run.read(recorded / suite, suite)
-            for suite in ("full", "speed", "autoboost", "autoensemble")
+            for suite in ("full", "speed", "autoboost", "autoensemble", "verdicts")
         }
         self._own = {run.info.suite: run for run in self._runs_in(Path(own))} if own else {}
         self._suites = {

@@ -31,7 +31,7 @@ def test_bench_answers_reports_and_resumes(tmp_path, monkeypatch, capsys):
     assert "A single model wins" in (folder / REPORT).read_text("utf-8")
     first = (folder / CASES).read_bytes()
     assert main(["bench", *SOME]) == 0
-    assert "Ran 0 of 12" in capsys.readouterr().err
+    assert "Ran 0 of 6" in capsys.readouterr().err
     assert (folder / CASES).read_bytes() == first
 
 

@@ -54,10 +54,11 @@ def test_a_benchmark_draws_its_report():
 
 def test_a_comparison_draws_its_report():
     comparison = Comparison(Run.read(RELEASE / "compare"))
-    assert comparison.study.to_record() == comparison.run.info.study
+    record, written = comparison.study.to_record(), comparison.run.info.study
+    assert {name: record[name] for name in written} == written
     assert (comparison.verdict, comparison.recommended) == ("helps", "AutoBoost")
     assert len(comparison.to_dict()["models"]) == 13
-    assert "32% lower (95% interval 18% to 42%)" in comparison.html
+    assert "32% less error (RMSE; 95% interval 18% to 42%)" in comparison.html
 
 
 def test_a_benchmark_resumes_and_keeps_what_was_measured(tmp_path):

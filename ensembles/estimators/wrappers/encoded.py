@@ -39,8 +39,8 @@ class Encoded(Wrapper):
 
     MOST_LEVELS: ClassVar[int] = 50
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the encoding, and fit the estimator."""
+    def fit(self, X: Any, y: Any, **options: Any) -> Self:
+        """Learn the encoding, and fit the estimator with any `options` that its `fit` takes."""
         columns, table = learn_columns(X, self.categorical_features)
         table = _finite(table)
         self.columns_, self.n_features_in_ = columns, columns.count
@@ -50,7 +50,7 @@ class Encoded(Wrapper):
             getattr(self.estimator, "estimator", self.estimator), LogisticRegression
         )
         with one_blas_thread() if is_iterative else nullcontext():
-            self.estimator_ = self._fitted(self._encoded(table), y)
+            self.estimator_ = self._fitted(self._encoded(table), y, **options)
         return self
 
     @property

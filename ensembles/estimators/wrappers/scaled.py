@@ -38,11 +38,11 @@ class Scaled(Wrapper):
 
     scale: float = 1.0
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit the classifier."""
+    def fit(self, X: Any, y: Any, **options: Any) -> Self:
+        """Fit the classifier, with any `options` that its own `fit` takes."""
         if not self.scale > 0:
             raise ValueError(f"The 'scale' parameter must be positive. Got {self.scale!r}.")
-        self.estimator_ = self._fitted(X, y)
+        self.estimator_ = self._fitted(X, y, **options)
         return self
 
     @property

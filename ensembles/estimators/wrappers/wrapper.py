@@ -13,8 +13,8 @@ from ensembles.machine.compiling import Array
 class Wrapper(BaseEstimator):
     estimator: Any
 
-    def _fitted(self, X: Any, y: Any) -> Any:
-        fitted = clone(self.estimator).fit(X, y)
+    def _fitted(self, X: Any, y: Any, **options: Any) -> Any:
+        fitted = clone(self.estimator).fit(X, y, **options)
         # A search has done its work, and would only slow each prediction.
         return getattr(fitted, "best_estimator_", fitted)
 

@@ -73,7 +73,7 @@ def learning_curve(models: pd.DataFrame, *, with_tree: bool = True) -> alt.Chart
         .mark_line(point={"size": 28})
         .encode(
             log_axis("n_train", "Training rows", sorted(set(points.n_train.tolist())), "~s"),
-            alt.Y("loss:Q", title=units.METRICS[models.metric.iloc[0]]).axis(
+            alt.Y("loss:Q", title=units.metric(models.metric.iloc[0])).axis(
                 tickCount=4, minExtent=36
             ),
             colour_by("line", dict(zip(lines, (ENSEMBLE, SINGLE, NEUTRAL), strict=True))),
@@ -158,11 +158,13 @@ def loss_ranking(
 
 
 def cost_ranking(
-    gains: pd.DataFrame, chosen: str, cost: pd.Series, unbeaten: pd.Series, title: str
+    gains: pd.DataFrame, chosen: str, cost: pd.Series, unbeaten: pd.Series | None, title: str
 ) -> alt.TopLevelMixin:
     base = ranked(gains, chosen, value=cost, unbeaten=unbeaten).encode(
         log_axis("value", title, HALF_DECADES)
     )
+    if unbeaten is None:
+        return model_points(base)
     fading = alt.when(alt.datum.unbeaten).then(alt.value(1)).otherwise(alt.value(0.4))
     frontier = base.mark_line(color=INK, opacity=0.35, strokeWidth=1).encode(order="value:Q")
     return alt.layer(

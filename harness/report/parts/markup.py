@@ -1,5 +1,6 @@
 """Figures and tables, as HTML or text. Templates escape all text, and no chart needs a network."""
 
+import os
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +12,12 @@ import altair as alt
 import jinja2
 import pandas as pd
 import vl_convert
+from joblib import Memory
 from markupsafe import Markup
 from tabulate import tabulate
 
 from harness.report.parts.palette import ENSEMBLE, NEUTRAL, SINGLE, THEME
+from harness.results.cells import inert
 from harness.results.layout import REPORT_MARK
 
 WIDTH = 100  # Of a terminal.
@@ -42,11 +45,18 @@ def figure_styles() -> str:
     return colours + asset("figures.css")
 
 
+def vega_bundle(vega_lite: str, converter: str) -> str:
+    """`converter` is the version that makes it, so that an upgrade outdates a kept copy."""
+    return vl_convert.javascript_bundle(None, vl_version=vega_lite)  # type: ignore[arg-type]
+
+
 @cache
 def chart_script() -> str:
     """Vega and our few lines that draw with it, safe to place inside a script element."""
     version = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
-    bundle = vl_convert.javascript_bundle(None, vl_version=version)  # type: ignore[arg-type]
+    # Bundling takes seconds, so it is kept beside the bytecode, where that can be written.
+    kept = ASSETS.with_name("__pycache__") if os.access(ASSETS.parent, os.W_OK) else None
+    bundle = Memory(kept, verbose=0).cache(vega_bundle)(version, vl_convert.__version__)
     script = f"/*!\n{asset('notices.txt')}*/\n{bundle}\n{asset('charts.js')}"
     return script.replace("</script", r"<\/script")
 
@@ -56,16 +66,22 @@ def render_report(view: object) -> str:
     return str(render("report.html", view=view, mark=REPORT_MARK, **page))
 
 
-def as_csv(table: pd.DataFrame) -> str:
-    """To four significant digits, since the page carries every one."""
-    return table.to_csv(index=False, float_format="%.4g", lineterminator="\n")
+def as_csv(table: pd.DataFrame, digits: int = 4) -> str:
+    """To few significant digits, since the page carries every one."""
+    return table.to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\n")
 
 
-def inline(table: pd.DataFrame) -> alt.InlineData:
+def download(table: pd.DataFrame) -> str:
+    """It will be opened in a spreadsheet, and may hold the user's words."""
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    return as_csv(table.assign(**{name: it.map(inert) for name, it in texts.items()}))
+
+
+def inline(table: pd.DataFrame, digits: int = 4) -> alt.InlineData:
     """A chart's data. CSV names each column once, where JSON would on every row."""
     flags = dict.fromkeys(table.select_dtypes(bool), int)
     kinds = dict.fromkeys(table.select_dtypes("number"), "number") | dict.fromkeys(flags, "boolean")
-    text = as_csv(table.astype(flags))
+    text = as_csv(table.astype(flags), digits)
     return alt.InlineData(text, format=alt.DataFormat(type="csv", parse=kinds))
 
 
@@ -109,7 +125,7 @@ class Figure:
     sliders: Sequence[Slider] = ()
 
     def __html__(self) -> str:
-        return render("figure.html", figure=self, csv=as_csv(self.data))
+        return render("figure.html", figure=self, csv=download(self.data))
 
     __str__ = __html__
 
@@ -142,6 +158,18 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Brief:
+    """A few paragraphs under each of a few questions, which a reader in a hurry can stop after."""
+
+    answers: Mapping[str, Sequence[str]]
+
+    def __html__(self) -> str:
+        return render("brief.html", answers=self.answers)
+
+    __str__ = __html__
+
+
+@dataclass(frozen=True)
 class Listing:
     """Code, or other text whose lines matter."""
 
@@ -157,7 +185,7 @@ class Listing:
 
 def as_text(part: str | Table) -> str:
     if isinstance(part, str):
-        return textwrap.fill(part, WIDTH, subsequent_indent="  ")
+        return textwrap.fill(part, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     sides = ["left" if at < part.labels else "right" for at in range(len(part.headers))]
     table = tabulate(part.rows, part.headers, disable_numparse=True, colalign=sides)
     return f"{part.folded_under}\n{table}".strip("\n") + "\n"

@@ -1,7 +1,7 @@
 """Numbers as a reader wants them. A missing one is a dash."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 
 import numpy as np
@@ -15,6 +15,10 @@ METRICS = {
     "rmse": "RMSE",
     "mae": "mean absolute error",
 }
+
+
+def metric(name: str) -> str:
+    return METRICS.get(name, f"shortfall in {name}")
 
 
 def or_dash(formatter: Callable[[float], str]) -> Callable[[float | None], str]:
@@ -85,6 +89,11 @@ def change(gain: float, low: float, high: float) -> tuple[str, str]:
     sign, direction = (1, "lower") if gain >= 0 else (-1, "higher")
     bounds = interval(*sorted((sign * low, sign * high)))
     return f"{percent(abs(gain))} {direction}", f"95% interval {bounds}"
+
+
+def joined(items: Iterable[str]) -> str:
+    *rest, last = [*items] or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def plural(amount: int, noun: str) -> str:

@@ -1,70 +1,134 @@
-"""A comparison's findings in plain words."""
+"""What a comparison shows about the models, and what it cannot show, in plain words."""
 
+import math
 import textwrap
 
 from harness.analyse.answer import Answer
-from harness.analyse.paired import LEAST_GAIN
+from harness.analyse.paired import ABOUT_EQUAL, Gain
 from harness.report.parts import units
-from harness.report.parts.units import change, percent, plural
+from harness.report.parts.units import change, joined, percent, plural
 from harness.results.study import READABLE, PlanOutcome, TableDescription
 
 OPENINGS = {
     "helps": "an ensemble helps",
-    "no_clear_gain": "an ensemble brings no clear gain",
     "hurts": "an ensemble hurts",
+    "about_equal": "an ensemble does about equally well",
+    "too_little_evidence": "there is too little evidence to say whether an ensemble helps",
     "ruled_out": "your limits rule out every ensemble",
 }
 DIAGNOSES = {
-    "bias": "Bias limits the {}: it is too simple for this data.",
-    "variance": "Variance limits the {}: it follows the noise in its training rows.",
-    "both": "Both bias and variance limit the {}.",
-    "neither": "Neither bias nor variance clearly limits the {}: no ensemble clearly does better.",
-    None: "What limits the {} is unknown, because it could not be bagged.",
+    "bias": "The {} is too simple for this data, which is called bias.",
+    "variance": "The {} follows the noise in its training rows, which is called variance.",
+    "both": "The {} is too simple for this data (bias), and also follows its noise (variance).",
 }
 
 
-def called(model: str) -> str:
-    return f"{model} model" if model in ("constant", "linear") else model
+def called(model: str, with_article: bool = False) -> str:
+    name = f"{model} model" if model in ("constant", "linear") else model
+    is_countable = name.endswith((" model", " tree", " machine", " network", " forest", " blend"))
+    return f"the {name}" if with_article and is_countable else name
 
 
-def headline(answer: Answer, table: TableDescription) -> str:
-    n_train, opening = answer.outcome.n_train, OPENINGS[answer.verdict]
-    if n_train < table.most_train:
-        return f"On a subsample of {n_train:,} of the {table.rows:,} rows, {opening}."
-    return f"{opening.capitalize()}."
+def budget_flag(seconds: float, given: float) -> str:
+    """Rounded up, and well above the budget that proved too small."""
+    return f"--budget {math.ceil(max(seconds, 1.5 * given) / 60)}min"
+
+
+def settling(answer: Answer) -> str:
+    return budget_flag(answer.outcome.verdict_seconds, answer.question.budget_seconds)
+
+
+def on_sample(answer: Answer, opening: str) -> str:
+    if answer.is_sample and not answer.is_small_sample:
+        return f"On a sample of {answer.outcome.n_train:,} rows, {opening}"
+    return opening[0].upper() + opening[1:]
+
+
+def headline(answer: Answer) -> str:
+    return f"{on_sample(answer, OPENINGS[answer.conclusion])}."
+
+
+def difference(answer: Answer, gain: Gain) -> str:
+    amount, bounds = change(*gain)
+    amount = amount.replace("lower", "less").replace("higher", "more")
+    return f"{amount} error ({units.metric(answer.question.metric)}; {bounds})"
 
 
 def evidence(answer: Answer) -> str:
+    if answer.is_small_sample:
+        return f"The budget allowed training on only {answer.outcome.n_train:,} rows."
+    if absent := answer.absentees:
+        return f"That depends on {joined(absent)}, which did not finish."
     is_limited = len(answer.singles) < (~answer.models.is_ensemble).sum()
     best = "the best single model within your limits" if is_limited else "the best single model"
-    amount, bounds = change(*answer.gain)
-    verb = "would be" if answer.verdict == "ruled_out" else "is"
+    verb = "would have" if answer.verdict == "ruled_out" else "has"
     return (
-        f"With {answer.ensemble}, the {units.METRICS[answer.question.metric]} {verb} {amount} "
-        f"({bounds}) than with {'your baseline' if answer.question.baseline else best}, "
-        f"{answer.baseline}."
+        f"The best one, {answer.ensemble}, {verb} {difference(answer, answer.gain)} than "
+        f"{'your baseline' if answer.question.baseline else best}, {answer.baseline}."
     )
 
 
-def recommendation(answer: Answer) -> str:
-    broken = answer.models.breaks[answer.recommended]
-    but = f", though even that breaks {' and '.join(broken)}" if broken else ""
-    if answer.recommended == "constant":
-        but += ". Nothing else within reach beats ignoring the columns"
-    return f"Recommended: {answer.recommended}{but}."
-
-
-def price(answer: Answer) -> str:
-    ours, theirs = answer.models.loc[answer.ensemble], answer.models.loc[answer.baseline]
-    costs = (
-        f"{words} {show(ours[cost])} against {show(theirs[cost])}"
-        for cost, show, words in (
-            ("latency_p99_us", units.microseconds, "one row (p99)"),
-            ("fit_seconds", units.seconds, "fit"),
-            ("model_bytes", units.size, "size"),
+def keep_or_switch(answer: Answer) -> str:
+    (challenger, gain), own = answer.challenge, answer.own[0]
+    if answer.advice == "switch":
+        opening = on_sample(answer, f"switch from {own} to {challenger}")
+        broken = " and ".join(answer.models.breaks[own])
+        because = f" Your model breaks {broken}." if broken else ""
+        return f"{opening}, which has {difference(answer, gain)}.{because}"
+    if answer.is_small_sample:
+        return (
+            f"Keep your model, {own}, for now. The budget allowed training on only "
+            f"{answer.outcome.n_train:,} rows, too few to judge it by."
         )
+    equal = f"That is about equal: within {ABOUT_EQUAL:.0%} either way."
+    reading = {"hurts": "", "about_equal": equal}.get(
+        gain.conclusion, "That is too little evidence for a switch."
     )
-    return f"Cost of {answer.ensemble}: {', '.join(costs)}."
+    if absent := answer.lacking(gain, against_singles=False):
+        reading = f"But {joined(absent)} did not finish, and may do better."
+    return (
+        f"Keep your model, {own}. The best of ours, {challenger}, has "
+        f"{difference(answer, gain)}. {reading}"
+    ).strip()
+
+
+def is_open(answer: Answer) -> bool:
+    """Whether the question that was asked has no firm answer."""
+    if answer.advice:
+        gain = answer.challenge[1]
+        is_unsure = gain.conclusion == "too_little_evidence" or answer.is_small_sample
+        return is_unsure or bool(answer.lacking(gain, against_singles=False))
+    return answer.conclusion == "too_little_evidence"
+
+
+def to_settle(answer: Answer, table: TableDescription) -> str:
+    if not (is_open(answer) or answer.is_sample):
+        return ""
+    if answer.is_sample or answer.outcome.folds < table.most_folds or answer.lacks_strong_models:
+        return f"To settle it on every row with every strong model, run with {settling(answer)}."
+    return "More time would not settle it, but more rows could."
+
+
+def price(answer: Answer, model: str) -> str:
+    costs = answer.models.loc[model]
+    return (
+        f"It trains in {units.seconds(costs.fit_seconds)}, predicts a row within "
+        f"{units.microseconds(costs.latency_p99_us)} and takes up {units.size(costs.model_bytes)}."
+    )
+
+
+def prices(answer: Answer) -> str:
+    """The chosen model's costs, and those of the model that it was preferred to."""
+    rivals = (
+        (answer.own[0], answer.challenge[0]) if answer.own else (answer.baseline, answer.ensemble)
+    )
+    other = next(name for name in rivals if name != answer.chosen)
+    theirs = answer.models.loc[other]
+    return (
+        f"{price(answer, answer.chosen)} For {other}, those are "
+        f"{units.seconds(theirs.fit_seconds)}, {units.microseconds(theirs.latency_p99_us)} and "
+        f"{units.size(theirs.model_bytes)}."
+    )
 
 
 def limits(answer: Answer) -> list[str]:
@@ -74,48 +138,58 @@ def limits(answer: Answer) -> list[str]:
         "--max-size": question.max_bytes and f" {units.size(question.max_bytes)}",
         "--interpretable": "" if question.interpretable else None,
     }
-    sentences = [
-        f"Ruled out by {limit}{amount}: "
-        f"{', '.join(name for name, broken in breaks.items() if limit in broken) or 'no model'}."
+    return [
+        f"{limit}{amount} rules out "
+        f"{joined(name for name, broken in breaks.items() if limit in broken) or 'no model'}."
         for limit, amount in asked.items()
         if amount is not None
     ]
-    if (best := answer.open_contest).ensemble != answer.ensemble:
-        sentences.append(f"Without limits, {best.ensemble} would gain {percent(best.gain)}.")
-    return sentences
+
+
+def forgone(answer: Answer) -> str:
+    best = answer.open_contest
+    if best.ensemble == answer.ensemble or best.verdict != "helps" or answer.is_withheld:
+        return ""
+    return f"Without your limits, {best.ensemble} would have {percent(best.gain)} less."
 
 
 def diagnosis(answer: Answer) -> str:
-    return DIAGNOSES[answer.diagnosis].format(called(answer.baseline).removeprefix("your "))
-
-
-def diagnosis_evidence(answer: Answer) -> str:
-    if not answer.has_gap or (probe := answer.probe) is None:
+    """Empty where no ensemble gains, since there is then nothing to explain."""
+    if not answer.can_be_diagnosed:
         return ""
+    name, probe = called(answer.baseline).removeprefix("your "), answer.probe
+    method = f"Averaging many copies of the {name} (bagging) removes only its variance."
+    if probe is None:
+        seconds, given = answer.outcome.diagnosis_seconds, answer.question.budget_seconds
+        was_tried = answer.cases[answer.cases.status != "ok"].model.str.startswith("bagged ").any()
+        remedy = "" if was_tried else f" {budget_flag(seconds, given)} would measure it."
+        return f"{method} That was not measured, so why the ensemble gains is unknown.{remedy}"
+    finding = DIAGNOSES.get(answer.diagnosis or "", "It is unclear what limits the {}.")
     return (
-        f"Bagging, which removes only variance, gains {percent(probe.gain)} at {probe.n_train:,} "
-        f"training rows, where the best ensemble gains {percent(answer.open_contest.gain)} at "
-        f"{answer.outcome.n_train:,}."
+        f"{finding.format(name)} {method} It removes {percent(probe.gain)} of the error, where the "
+        f"best ensemble removes {percent(answer.open_contest.gain)}."
     )
 
 
 def outlook(answer: Answer) -> str:
     contests = answer.curve.contests
     if len(contests) < 2:
-        return "There were too few rows, or too little time, for a learning curve."
+        return "There were too few rows, or too little time, to try smaller samples."
     # A quarter of the rows, since closer sizes differ by little more than noise.
-    now = answer.contest
-    before = contests.iloc[max((contests.n_train <= now.n_train / 4).sum() - 1, 0)]
-    if now.verdict == "helps":
-        may_change = now.gain < before.gain / 2
-    else:
-        is_closing = now.gain - before.gain > max(-now.gain, LEAST_GAIN)
-        may_change = is_closing or now.gain >= LEAST_GAIN
-    return (
-        f"More rows {'may' if may_change else 'are unlikely to'} change the answer: the gain is "
-        f"{percent(before.gain)} at {before.n_train:,} training rows and {percent(now.gain)} at "
-        f"{now.n_train:,}."
+    before = contests.iloc[max((contests.n_train <= answer.outcome.n_train / 4).sum() - 1, 0)]
+    now = contests.iloc[-1]
+    span = f"from {before.n_train:,} to {now.n_train:,} training rows"
+    # Each interval's half-width is taken on the side that faces the other.
+    rises = now.gain > before.gain
+    reach = (
+        (now.gain - now.low, before.high - before.gain)
+        if rises
+        else (now.high - now.gain, before.gain - before.low)
     )
+    if not abs(now.gain - before.gain) > math.hypot(*reach):
+        return f"The gap between the two models did not clearly change {span}."
+    favoured = answer.ensemble if rises else answer.baseline
+    return f"The balance moved towards {favoured} {span}, and more rows may move it further."
 
 
 def readable(answer: Answer) -> str:
@@ -123,23 +197,19 @@ def readable(answer: Answer) -> str:
         return "The readable tree could not be measured."
     loss = answer.models.loss
     (leaves,) = answer.details(READABLE, "leaves")
-    tree = f"The readable tree ({leaves} {'leaf' if leaves == 1 else 'leaves'})"
+    tree = f"A tree that is small enough to read ({leaves} {'leaf' if leaves == 1 else 'leaves'})"
     if (excess := loss[READABLE] / loss[answer.recommended] - 1) <= 0:
         return f"{tree} gives up nothing."
-    if excess > 10:
-        return f"{tree} has a loss of {units.number(loss[READABLE])}, far above the recommended."
-    return f"{tree} has {percent(excess)} more loss than the recommended model."
+    amount = "over ten times the" if excess > 9 else f"{percent(excess)} more"
+    return f"{tree} has {amount} error {'of' if excess > 9 else 'than'} the recommended model."
 
 
 def precision(answer: Answer, table: TableDescription) -> str:
-    if (label := table.rare_class) is None:
-        return ""
-    classes = table.classes
     means = answer.finals.groupby("model").average_precision.mean()
     return (
-        f"Only {percent(classes[label] / sum(classes.values()))} of rows are {label!r}. Average "
-        f"precision for them is {units.number(means[answer.ensemble])} with {answer.ensemble} and "
-        f"{units.number(means[answer.baseline])} with {answer.baseline}."
+        f"Average precision for {table.rare_class!r} is {units.number(means[answer.ensemble])} "
+        f"with {answer.ensemble} and {units.number(means[answer.baseline])} with "
+        f"{answer.baseline}."
     )
 
 
@@ -150,46 +220,56 @@ def columns(table: TableDescription) -> str:
         if column["kind"] == "dropped"
     ]
     read = (
-        f"Read {plural(table.rows, 'row')} for a {table.task} task, and used "
-        f"{len(table.columns) - len(dropped):,} of {plural(len(table.columns), 'column')}."
+        f"Read {plural(table.rows, 'row')}, and used {len(table.columns) - len(dropped):,} of "
+        f"{plural(len(table.columns), 'column')}."
     )
     more = f" and {len(dropped) - 4:,} more" if len(dropped) > 4 else ""
     return f"{read} Left out {', '.join(dropped[:4])}{more}." if dropped else read
 
 
 def cuts(answer: Answer, table: TableDescription) -> list[str]:
-    outcome, unfinished = answer.outcome, answer.unfinished
-    is_late = unfinished.status.isin(["skipped", "timeout"])
-    late = unfinished.model[is_late].tolist()
-    if outcome.n_train < table.most_train:
-        late.append(f"the training rows, from {table.most_train:,} to {outcome.n_train:,}")
-    if outcome.folds < table.most_folds:
-        late.append(f"{table.most_folds - outcome.folds} of the {table.most_folds} folds")
-    budget = answer.question.budget_seconds
-    cut = [f"Cut to fit --budget {budget:g}s: {', '.join(late)}."] if late else []
-    failed = unfinished[~is_late].itertuples()
-    return cut + [f"Could not measure {row.model}: {row.reason}." for row in failed]
+    outcome, late = answer.outcome, answer.unfinished.model[answer.is_late].tolist()
+    budget = f"To keep to {answer.question.budget_seconds:g} seconds,"
+    sentences = {
+        f"{budget} models were trained on {outcome.n_train:,} rows, where there are "
+        f"{table.most_train:,}.": answer.is_sample,
+        f"{budget} models were tested {outcome.folds} times, in place of {table.most_folds}.": (
+            outcome.folds < table.most_folds
+        ),
+        f"{budget} these models were left out: {', '.join(late)}.": bool(late),
+    }
+    return [sentence for sentence, holds in sentences.items() if holds]
+
+
+def failures(answer: Answer) -> list[str]:
+    failed = answer.unfinished[~answer.is_late].itertuples()
+    return [f"Could not measure {row.model}: {row.reason.rstrip('.')}." for row in failed]
 
 
 def splits(table: TableDescription, outcome: PlanOutcome) -> str:
     if table.periods:
-        rule = "each testing one period on a model of the rows before it"
+        rule = "Each test is one period, predicted from the rows before it."
     elif table.group is not None:
-        rule = f"with each value of {table.group!r} on one side of every split"
+        rule = f"Rows with the same {table.group!r} are never on both sides."
     else:
-        rule = "the same for every model"
+        rule = "Every model gets the same rows."
+    weighted = f" Rows count in proportion to {table.weight!r}." if table.weight else ""
     return (
-        f"Losses are means over {outcome.folds} folds of up to {outcome.n_train:,} training rows, "
-        f"{rule}. The verdict's interval allows for having picked the best of several models."
+        f"Each model was trained on up to {outcome.n_train:,} rows and tested on others, "
+        f"{outcome.folds} times over. Each such split is called a fold. {rule}{weighted} The "
+        "verdict's interval allows for having picked the best of several models."
     )
 
 
 def code(answer: Answer, call: str, width: int) -> str:
-    recipes = answer.details(answer.recommended, "recipe")
+    recipes = answer.details(answer.chosen, "recipe")
     if not recipes:
         return "# Your own estimator, as you passed it."
     *imports, model = recipes[0].splitlines()
     model = textwrap.fill(model, width, subsequent_indent="    ", break_on_hyphens=False)
-    names = (name for each in answer.details(answer.recommended, "structure")[:1] for name in each)
-    fit = f"model.fit(data.frame, data.y{''.join(f', {name}=data.units' for name in names)})"
+    names = (name for each in answer.details(answer.chosen, "structure")[:1] for name in each)
+    options = (
+        f", {name}=data.{'weights' if name == 'sample_weight' else 'units'}" for name in names
+    )
+    fit = f"model.fit(data.frame, data.y{''.join(options)})"
     return "\n".join(["import harness", *imports, f"data = {call}", model, fit])

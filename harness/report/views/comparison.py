@@ -4,23 +4,22 @@ import json
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from harness.analyse.answer import Answer
-from harness.analyse.grid import unbeaten
 from harness.analyse.paired import Gain
-from harness.report.charts import grid as grid_charts
-from harness.report.parts import units
-from harness.report.parts.markup import WIDTH, Figure, Listing, Panel, Table, as_text
+from harness.report.parts.markup import WIDTH, Brief, Listing, Table, as_text
+from harness.report.sentences import advice, appraisal, terms
 from harness.report.sentences import comparison as sentences
 from harness.report.sentences.runs import provenance
+from harness.report.views.appraisal import AppraisalView
+from harness.report.views.contest import ContestView
 from harness.report.views.run import RunView, Sections
-from harness.results.study import EXPLAINED, READABLE, Study, TableDescription
+from harness.results.study import Study, TableDescription
 
 MODEL_KEYS = ["family", "is_ensemble", "status", "loss", "fit_seconds", "latency_p99_us"]
-TERMINAL_WARNINGS = 5
+TERMINAL_WARNINGS = 2
 
 
 class Comparison(RunView):
@@ -28,11 +27,15 @@ class Comparison(RunView):
 
     Attributes:
         verdict: `helps`, `no_clear_gain`, `hurts` or `ruled_out`.
+        conclusion: The same, with `no_clear_gain` told apart as `about_equal` or
+            `too_little_evidence`.
+        advice: `keep` or `switch`, if a model of your own was measured.
         gain: The share of the baseline's loss that the ensemble removes: `estimate`, `low`, `high`.
-        diagnosis: What limits the baseline: `bias`, `variance`, `both` or `neither`.
+        diagnosis: What limits the baseline: `bias`, `variance`, `both` or `neither`. It is `None`
+            where the evidence cannot tell.
         recommended: The name of one of `models`.
         models: A data frame of every contender's loss and costs.
-        code: The Python that builds the recommended model.
+        code: The Python that builds the recommended model, or the one that you chose.
         html: The report, as one page.
     """
 
@@ -46,11 +49,21 @@ class Comparison(RunView):
 
     @cached_property
     def answer(self) -> Answer:
-        return Answer(self.run.cases, self.study.question, self.study.outcome)
+        return Answer(
+            self.run.cases, self.study.question, self.study.outcome, self.table.most_train
+        )
 
     @property
     def verdict(self) -> str:
         return self.answer.verdict
+
+    @property
+    def conclusion(self) -> str:
+        return self.answer.conclusion
+
+    @property
+    def advice(self) -> str | None:
+        return self.answer.advice
 
     @property
     def gain(self) -> Gain:
@@ -70,7 +83,11 @@ class Comparison(RunView):
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.table.leaks, *self.table.warnings, *sentences.cuts(self.answer, self.table)]
+        return [*self.caveats, *self.notes]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.table.warnings, *sentences.cuts(self.answer, self.table)]
 
     @property
     def models(self) -> pd.DataFrame:
@@ -84,7 +101,8 @@ class Comparison(RunView):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        question, table, outcome = self.study
+        (question, table, outcome, found), answer = self.study, self.answer
+        challenger, gain = answer.challenge if answer.own else (None, None)
         return {
             "rows": table.rows,
             "task": table.task,
@@ -92,12 +110,21 @@ class Comparison(RunView):
             "columns": table.columns,
             "warnings": self.warnings,
             "verdict": self.verdict,
+            "conclusion": self.conclusion,
             "gain": self.gain._asdict(),
+            "advice": self.advice,
+            "challenge": gain
+            and {"own": answer.own[0], "ours": challenger, "gain": gain._asdict()},
             "diagnosis": self.diagnosis,
             "recommended": self.recommended,
+            "chosen": answer.chosen,
+            "saved": outcome.saved,
+            "positive": table.positive,
             "baseline": self.answer.baseline,
             "ensemble": self.answer.ensemble,
             "training_rows": outcome.n_train,
+            "settling_seconds": round(outcome.verdict_seconds),
+            "appraisal": found and found.figures | found.tables,
             "code": self.code,
             "models": json.loads(self.models.to_json(orient="records", double_precision=15)),
         }
@@ -109,182 +136,85 @@ class Comparison(RunView):
         return str(Markup(frame + "</iframe>").format(self.html, size))
 
     def __repr__(self) -> str:
-        answer, table = self.answer, self.table
-        notes = table.warnings
-        if len(notes) > TERMINAL_WARNINGS:
-            notes = [*notes[: TERMINAL_WARNINGS - 1], "The report has more warnings."]
-        before = [
-            *self.table.leaks,
-            f"{sentences.headline(answer, table)} {sentences.evidence(answer)}",
-            sentences.precision(answer, table),
-            sentences.price(answer),
-            " ".join(sentences.limits(answer)),
-            sentences.diagnosis(answer),
-            sentences.outlook(answer),
-            sentences.readable(answer),
-            sentences.columns(table),
-            *(f"Note: {note}" for note in (*notes, *sentences.cuts(answer, table))),
-            sentences.recommendation(answer),
+        study, answer, table = self.study, self.answer, self.table
+        notes = table.warnings[:TERMINAL_WARNINGS]
+        notes += ["The report has more notes."] * (len(self.notes) > len(notes))
+        paragraphs = [
+            *self.caveats,
+            advice.what_to_use(answer),
+            " ".join(advice.how_good(study)),
+            sentences.price(answer, answer.chosen),
+            study.appraisal and appraisal.drivers(study.appraisal),
+            "" if answer.advice else advice.verdict(answer),
+            " ".join([sentences.columns(table), *notes]),
+            f"Next: {' '.join(advice.next_steps(study, answer))}",
         ]
-        code = (f"    {line}" for line in self.code.splitlines())
-        return "\n".join([*map(as_text, filter(None, before)), *code])
+        return "\n".join(as_text(each) for each in paragraphs if each)
 
     @property
     def title(self) -> str:
-        return f"Does an ensemble help to predict {self.table.target} in {self.table.name}?"
+        return f"Which model should predict {self.table.target} in {self.table.name}?"
 
     @property
     def source(self) -> str:
         return provenance(self.run, f"{self.table.rows:,} rows")
 
     @property
+    def byline(self) -> str:
+        return f"From {self.table.rows:,} rows, on {self.run.info.date[:10]}."
+
+    @property
     def caveats(self) -> list[str]:
-        return self.warnings
+        """What could make the whole answer wrong."""
+        return [*self.table.leaks, *sentences.failures(self.answer)]
+
+    @cached_property
+    def contest(self) -> ContestView:
+        return ContestView(self.answer, self.table, self.source)
+
+    def opening(self) -> Brief:
+        study, answer = self.study, self.answer
+        return Brief(
+            {
+                "What to use": [advice.what_to_use(answer)],
+                "How good it is": advice.how_good(study),
+                "What it costs": [sentences.prices(answer)],
+                "What to do next": advice.next_steps(study, answer),
+            }
+        )
 
     def sections(self) -> Sections:
-        answer, table = self.answer, self.table
+        study, answer, table = self.study, self.answer, self.table
+        verdict = advice.verdict(answer)
+        defined = f"{terms.measure(study.question.metric)} {terms.INTERVAL}"
+        about = study.appraisal and AppraisalView(study, study.appraisal, self.source)
         sections: Sections = {
-            sentences.headline(answer, table): [
-                f"{sentences.evidence(answer)} {sentences.recommendation(answer)}",
-                Listing(self.code),
-                *self.periods(),
-            ],
-            "What it costs": [self.costs(), *sentences.limits(answer), self.measurements()],
-            "The rare class": self.precision(),
-            "What limits the single model": [
-                f"{sentences.diagnosis(answer)} {sentences.diagnosis_evidence(answer)}"
-            ],
-            "With more rows": [self.learning_curve()],
-            "Which columns matter": self.importances(),
-            "The readable tree": [sentences.readable(answer), *self.rules()],
+            "The answer": [self.opening(), *([defined] if answer.advice else [])],
+            "Does an ensemble help?": [
+                f"{terms.ENSEMBLE} {verdict}",
+                *([] if answer.advice else [defined]),
+            ]
+            if verdict
+            else [],
+            **(about.sections() if about else {}),
+            "Notes on the data and the run": [*self.notes],
+            **self.contest.sections(),
+            "The model in Python": [Listing(self.code)],
             "How the table was read": [
-                f"From {self.table.origin}. {sentences.columns(table)}",
+                f"From {table.origin}. {sentences.columns(table)}",
                 self.readings(),
             ],
             "How it was measured": [
                 sentences.splits(table, answer.outcome),
                 self.contenders(),
-                self.packages(),
+                f"{self.source} {self.packages()}",
             ],
         }
         return {heading: parts for heading, parts in sections.items() if parts}
 
-    def costs(self) -> Figure:
-        gains = self.answer.gains.reset_index(drop=True)
-        chosen = grid_charts.cell_names(gains)[0]
-        allowed = gains.breaks.map(len) == 0
-
-        def panel(heading: str, cost: pd.Series, title: str) -> Panel:
-            on_frontier = allowed & unbeaten(gains.loss.where(allowed, np.inf), cost)
-            return Panel(grid_charts.cost_ranking(gains, chosen, cost, on_frontier, title), heading)
-
-        return Figure(
-            sentences.price(self.answer),
-            "Models run from the least loss down, with 95% intervals, on logarithmic scales. Lines "
-            "join those within any limits that no other beats on both loss and that cost.",
-            [
-                Panel(grid_charts.loss_ranking(gains, chosen, "Loss ÷ the baseline's"), "Loss"),
-                panel("Latency", gains.latency_p99_us, "Microseconds for one row, p99"),
-                panel("Training", gains.fit_seconds, "Seconds to fit and tune"),
-            ],
-            gains[["model", "loss", "gain", "low", "high", "latency_p99_us", "fit_seconds"]],
-            self.source,
-            {"circle": "Ensemble", "diamond": "Single model"},
-        )
-
-    def measurements(self) -> Table:
-        gains, finals = self.answer.gains, self.answer.finals
-        models = gains.join(finals.groupby("model")[["auc", "average_precision"]].mean())
-        columns = {
-            "Model": ("model", str),
-            "Breaks": ("breaks", ", ".join),
-            units.METRICS[self.study.question.metric]: ("loss", units.number),
-            "Gain": ("gain", units.percent),
-            "Accuracy": ("accuracy", units.percent),
-            "AUC": ("auc", units.number),
-            "Average precision": ("average_precision", units.number),
-            "One row, p99": ("latency_p99_us", units.microseconds),
-            "Fit": ("fit_seconds", units.seconds),
-            "Size": ("model_bytes", units.size),
-        }
-        shown = {
-            "Breaks": models.breaks.map(len).any(),
-            "Accuracy": self.table.classes,
-            "AUC": self.table.classes,
-            "Average precision": self.table.rare_class is not None,
-        }
-        columns = {header: how for header, how in columns.items() if shown.get(header, True)}
-        return Table.of(models, columns, labels=1 + ("Breaks" in columns))
-
-    def finalists_legend(self) -> dict[str, str]:
-        return {"line ensemble": self.answer.ensemble, "line single": self.answer.baseline}
-
-    def learning_curve(self) -> Figure | str:
-        curve = self.answer.curve
-        if len(curve.contests) < 2:
-            return sentences.outlook(self.answer)
-        return Figure(
-            sentences.outlook(self.answer),
-            "Held-out loss on the same test rows, where lower is better.",
-            [Panel(grid_charts.learning_curve(curve.models, with_tree=False))],
-            curve.models[["model", "n_train", "loss"]],
-            self.source,
-            self.finalists_legend(),
-        )
-
-    def precision(self) -> list[Any]:
-        answer = self.answer
-        if self.table.rare_class is None:
-            return []
-        curves = {
-            model: np.mean(answer.details(model, "precision"), axis=0)
-            for model in (answer.ensemble, answer.baseline)
-        }
-        points = pd.DataFrame(curves).melt(var_name="model", value_name="precision")
-        steps = len(points) // 2
-        points["recall"] = (points.index % steps + 1) / steps
-        guide = "To find a given share of them (recall), the share of alarms that are right."
-        panel = Panel(grid_charts.precision_curve(points))
-        legend = self.finalists_legend()
-        return [
-            Figure(
-                sentences.precision(answer, self.table), guide, [panel], points, self.source, legend
-            )
-        ]
-
-    def periods(self) -> list[Any]:
-        if not self.table.periods:
-            return []
-        periods = self.answer.periods
-        columns = {
-            "Period": ("period", str),
-            self.answer.baseline: ("single", units.number),
-            self.answer.ensemble: ("ensemble", units.number),
-            "Gain": ("gain", units.percent),
-        }
-        named = periods.assign(period=[self.table.periods[fold] for fold in periods.index])
-        ahead = f"{(periods.gain > 0).sum()} of {len(periods)}"
-        return [f"The ensemble has less loss in {ahead} periods.", Table.of(named, columns)]
-
-    def importances(self) -> list[Any]:
-        shares: dict[str, float] = next(iter(self.answer.details(EXPLAINED, "importances")), {})
-        guide = (
-            f"Each column's share of what moves the predictions of {EXPLAINED}: its mean absolute "
-            "SHAP value on held-out rows. This describes the model, not what causes the target. "
-            "Columns that carry the same information divide their share."
-        )
-        rows = [(column, units.percent(share)) for column, share in shares.items()]
-        return [guide, Table(("Column", "Share"), rows)] if rows else []
-
-    def rules(self) -> list[Any]:
-        listings = [*map(Listing, self.answer.details(READABLE, "rules"))]
-        classes = ", ".join(map(repr, sorted(self.table.classes)))
-        guide = f"Weights count the training rows of {classes}."
-        return [guide, *listings] if listings and classes else listings
-
     def readings(self) -> Table:
         rows = [(name, *column.values()) for name, column in self.table.columns.items()]
-        return Table(("Column", "Kind", "Reason"), rows, labels=3)
+        return Table(("Column", "Kind", "Reason"), rows, 3, "Every column")
 
     def contenders(self) -> Table:
         rows = list(self.run.info.descriptions.items())

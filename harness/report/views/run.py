@@ -7,11 +7,11 @@ from markupsafe import Markup
 
 from harness import claims
 from harness.report.parts import units
-from harness.report.parts.markup import Figure, Listing, Table, as_text, render_report
+from harness.report.parts.markup import Brief, Figure, Listing, Table, as_text, render_report
 from harness.report.sentences.runs import caveats, provenance
 from harness.results.reading import Run
 
-Sections = dict[str, list[str | Figure | Listing | Table]]
+Sections = dict[str, list[str | Brief | Figure | Listing | Table]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,10 @@ class RunView:
     @property
     def source(self) -> str:
         return provenance(self.run)
+
+    @property
+    def byline(self) -> str:
+        return self.source
 
     @property
     def caveats(self) -> list[str]:

@@ -1,15 +1,14 @@
 """Gradient boosting in each library, with settings as near each other's as they allow."""
 
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn import ensemble
 
 import ensembles
-from harness.models.trial import Predict, Trial
+from harness.models.peers import gaps_as_level, peer_model, peer_predictor
+from harness.models.trial import Trial
 from harness.suites.races.entrant import RaceSetup, engine, onnx_predictor
 
 RATE = 0.1
@@ -47,41 +46,13 @@ def scikit_learn(setup: RaceSetup) -> Trial:
     return setup.trial(model)
 
 
-def peer_model(library: str, setup: RaceSetup, **settings: Any) -> Any:
-    """Quiet, and told the seed, the threads and the categorical columns."""
-    settings |= {"random_state": setup.seed}
-    module = import_module(library.lower())
-    if library == "LightGBM":
-        return setup.pick(module, "LGBM")(n_jobs=setup.threads, verbose=-1, **settings)
-    if library == "XGBoost":
-        return setup.pick(module, "XGB")(n_jobs=setup.threads, enable_categorical=True, **settings)
-    settings |= {"verbose": False, "allow_writing_files": False, "thread_count": setup.threads}
-    return setup.pick(module, "CatBoost")(cat_features=list(setup.train.categorical), **settings)
-
-
-def gaps_as_level(frame: pd.DataFrame) -> pd.DataFrame:
-    """CatBoost rejects a missing level, and its manual advises a level of its own."""
-    levelled = frame.select_dtypes("category").items()
-    return frame.assign(**{name: it.cat.add_categories(-1).fillna(-1) for name, it in levelled})
-
-
 def peer_trial(library: str, setup: RaceSetup, model: Any) -> Trial:
-    """By the library's fastest way to predict, which skips its scikit-learn wrapper's checks."""
-
-    def predictor(fitted: Any) -> Predict:
-        if library == "LightGBM":
-            return partial(fitted.booster_.predict, num_threads=setup.threads)
-        if library == "XGBoost":
-            return fitted.get_booster().inplace_predict
-        method = fitted.predict_proba if setup.train.classes else fitted.predict
-        return partial(method, thread_count=setup.threads)
-
     def preferred(X: Any) -> Any:
         if library != "CatBoost":
             return X
         return np.asfortranarray(X, np.float32) if isinstance(X, np.ndarray) else gaps_as_level(X)
 
-    return setup.trial(model, predictor, preferred)
+    return setup.trial(model, partial(peer_predictor, library, setup), preferred)
 
 
 def peer(library: str, setup: RaceSetup, **settings: Any) -> Trial:

@@ -15,9 +15,10 @@ import ensembles
 from harness.data import TABLES
 from harness.measure.case import Case, Timing
 from harness.measure.provenance import Needs
+from harness.models.peers import peer_model
 from harness.models.trial import Setup, Trial
 from harness.results.layout import AUTOBOOST, REFERENCE, Row
-from harness.suites.races.boosting import peer, peer_model, peer_trial
+from harness.suites.races.boosting import peer, peer_trial
 from harness.suites.races.entrant import Builder, Entrant, RaceSetup, Work
 
 # These played no part in choosing AutoBoost's defaults. Each has its number of splits.

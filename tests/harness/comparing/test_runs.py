@@ -18,7 +18,6 @@ from sklearn.linear_model import LogisticRegression
 
 import harness
 from harness.cli import main
-from harness.comparing.plan import ESSENTIAL, OPTIONAL
 from harness.models.contenders import CONTENDERS
 from harness.models.recipes import recipe
 from harness.models.trial import Setup, public_predictor
@@ -39,12 +38,12 @@ def finished_cases(folder):
 def run(tmp_path_factory):
     """Started, interrupted, and run again to the end."""
     folder = tmp_path_factory.mktemp("run")
-    frame = numbers().rename(columns={"a": HOSTILE})
+    frame = numbers(200).rename(columns={"a": HOSTILE})
     frame = frame.assign(kind=np.where(frame.b > 0, HOSTILE, "plain"), **{f"{HOSTILE}2": -frame.y})
     frame.drop(columns="b").to_csv(path := folder / "=my table.csv", index=False)
     before, out = path.read_bytes(), folder / "ensembles-results" / "my-table"
     command = [sys.executable, "-m", "harness", "compare", path.name, "--target", "Y", "--json"]
-    command += ["--budget", "10min", "--max-size", "1MB", "--save", "models/best"]
+    command += ["--budget", "10min", "--max-size", "0.5MB", "--save", "models/best"]
     source = {"PYTHONPATH": str(Path(harness.__file__).parents[1])}
     place = {"cwd": folder, "env": os.environ | source, "text": True}
     first = subprocess.Popen(command, stderr=subprocess.PIPE, **place)
@@ -77,17 +76,17 @@ def test_ctrl_c_keeps_the_finished_cases_and_stops_the_worker(run):
 
 def test_the_json_holds_the_answer(run):
     found = run["json"]
-    assert (found["rows"], found["task"], found["metric"]) == (400, "regression", "rmse")
+    assert (found["rows"], found["task"], found["metric"]) == (200, "regression", "rmse")
     assert found["columns"][HOSTILE]["kind"] == "numeric"
     assert "leak" in found["columns"][f"{HOSTILE}2"]["reason"]
     assert found["warnings"][0].startswith("Likely leak")
     assert found["gain"]["low"] < found["gain"]["estimate"] < found["gain"]["high"]
     models = {model["name"]: model for model in found["models"]}
     assert {name: model["status"] for name, model in models.items()} == dict.fromkeys(
-        (*ESSENTIAL, *OPTIONAL), "ok"
+        CONTENDERS, "ok"
     )
     assert models["extra trees"]["breaks"] == ["--max-size"]
-    assert models[found["recommended"]]["model_bytes"] <= 1e6
+    assert models[found["recommended"]]["model_bytes"] <= 5e5
     assert models["gradient boosting"]["loss"] < 0.7 * models["linear"]["loss"]
 
 
@@ -114,13 +113,13 @@ def test_the_users_words_stay_text(run, browser):
     assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
     page = visit(browser, (run["out"] / "report.html").as_uri(), width=380)
     assert page.locator("img").count() == 0
-    assert page.locator(".chart svg").count() == 4
-    assert "<img src=x>" in page.locator(".listing").last.inner_text()
+    assert page.locator(".chart svg").count() == page.locator(".chart").count() >= 7
+    assert "<img src=x>" in page.locator(".listing").first.inner_text()
 
 
+@pytest.mark.usefixtures("few_contenders")
 def test_a_frame_in_time_with_rare_positives_against_the_users_own_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("harness.comparing.plan.OPTIONAL", ("random forest",))
     frame = numbers(1_500).assign(
         day=pd.date_range("2020-01-01", periods=1_500), kind=[*"pq"] * 750
     )
@@ -129,13 +128,15 @@ def test_a_frame_in_time_with_rare_positives_against_the_users_own_model(tmp_pat
     assert (found.verdict, found.diagnosis) == ("helps", "bias")
     precision = found.models.set_index("name").average_precision
     assert precision[found.recommended] > 0.7 > precision["your LogisticRegression"]
-    assert "Average precision" in " ".join(repr(found).split())
+    summary = " ".join(repr(found).split())
+    assert summary.startswith("Switch from your LogisticRegression to")
+    assert "give that as --miss-cost" in summary
     assert all(text in found.html for text in ("Recall", "to 2024-02-08", "5 of 5 periods"))
     assert found._repr_html_().startswith('<iframe srcdoc="&lt;!doctype')
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("name", [*ESSENTIAL, *OPTIONAL])
+@pytest.mark.parametrize("name", CONTENDERS)
 @pytest.mark.parametrize("has_classes", [False, True])
 def test_every_recipe_rebuilds_its_model(name, has_classes):
     frame = numbers(150).assign(kind=[*"pqr"] * 50, unit=np.arange(150) // 5)
@@ -146,7 +147,7 @@ def test_every_recipe_rebuilds_its_model(name, has_classes):
     fitted = CONTENDERS[name].trial(Setup(data, 0, 1)).fit()
     exec(recipe(fitted), names := {"data": data})
     model = names["model"]
-    rebuilt = model.fit(data.frame, data.y, **Setup(data, 0, 1).structure_for(model))
+    rebuilt = model.fit(data.frame, data.y, **Setup(data, 0, 1).options_for(model))
     assert not re.search(r"harness|ensembles\.", recipe(fitted))
     np.testing.assert_allclose(
         public_predictor(rebuilt)(data.frame), public_predictor(fitted)(data.X), atol=1e-3
@@ -168,12 +169,22 @@ def test_the_constants_recipe_from_one_fold_is_constant_on_all_rows():
         (["--target", "y", "--metric", "auc"], "rmse, mae"),
         (["--target", "y", "--baseline", "liner"], "Did you mean 'linear'"),
         (["--target", "y", "--out", "."], "would replace"),
+        (["--target", "y", "--miss-cost", "0"], "must be a number above 0"),
+        (["--target", "y", "--miss-cost", "nan"], "must be a number above 0"),
+        (["--target", "y", "--miss-cost", "5"], "need two classes, and the target has numbers"),
+        (["--target", "y", "--weight", "a"], "'a' is empty or negative in"),
+        (["--target", "y", "--weight", "e"], "there is no column 'e'"),
+        (["--target", "y", "--choose", "forest"], "there is no model 'forest'"),
+        (["--target", "y", "--against", "lgbm"], "takes 'lightgbm', 'xgboost' and 'catboost'"),
+        (["--target", "y", "--against", "nowhere:model"], "No module named 'nowhere'"),
+        (["--target", "y", "--against", "sklearn.svm:SVC"], "must be a regressor"),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(
     tmp_path, monkeypatch, capsys, arguments, message
 ):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("harness.measure.worker.Worker.start", lambda *_: None)
     numbers().to_csv("results.csv", index=False)
     assert main(["compare", "results.csv", *arguments]) == 2
     assert message in capsys.readouterr().err

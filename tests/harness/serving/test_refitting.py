@@ -1,7 +1,7 @@
 from sklearn.linear_model import LogisticRegression
 
 import harness
-from harness.models.baselines import own_model
+from harness.models.rivals import own_model
 from harness.serving.refitting import refit_and_save
 from tests.samples import messy_frame
 

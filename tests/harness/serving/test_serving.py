@@ -25,11 +25,10 @@ from ensembles.reading.numbers import NumberStyle
 from ensembles.serving.encoding import encode_frame, encode_record
 from ensembles.serving.readings import Reading
 from harness.cli import main
-from harness.comparing.plan import ESSENTIAL, OPTIONAL
 from harness.intake import sheet
-from harness.models.baselines import own_model
 from harness.models.contenders import CONTENDERS
-from harness.serving.command import inert
+from harness.models.rivals import own_model
+from harness.results.cells import inert
 from harness.serving.refitting import refit_and_save, setup_for
 from tests.harness.tables import customers
 from tests.io.record import SAVED, SERVED
@@ -103,7 +102,7 @@ def test_classes_that_are_signs_are_written_as_they_are():
     assert [*map(inert, ["+", "-", "-A1", -1])] == ["+", "-", "'-A1", -1]
 
 
-@pytest.mark.parametrize("name", [*ESSENTIAL, *OPTIONAL])
+@pytest.mark.parametrize("name", CONTENDERS)
 @pytest.mark.parametrize("question", [{"target": "share"}, {"target": "kids", "time": "joined"}])
 def test_every_model_that_can_be_recommended_can_be_saved(name, question, tmp_path):
     data = harness.prepare(TABLE[:50], **question)
@@ -130,7 +129,10 @@ def test_a_users_own_baseline_can_be_saved(own, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"save": "model", "baseline": KNeighborsClassifier()}, "KNeighborsClassifier cannot be"),
+        (
+            {"save": "model", "against": {"k": KNeighborsClassifier()}, "choose": "k"},
+            "Classifier cannot be",
+        ),
         ({"save": "table.csv"}, "would replace"),
         ({"save": "table.csv/model"}, "cannot write"),
         ({"save": "."}, "not a file"),
@@ -140,7 +142,7 @@ def test_a_save_that_would_fail_is_refused_before_measuring(
     options, message, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.delattr("harness.comparing.steps.measure")
+    monkeypatch.delattr("harness.comparing.steps.planning")
     monkeypatch.setattr("harness.measure.worker.Worker.start", lambda *_: None)
     TABLE.to_csv("table.csv", index=False)
     with pytest.raises(harness.InputError, match=message):

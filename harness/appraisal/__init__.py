@@ -1,0 +1,1 @@
+"""What one model's held-out predictions say about using it: decisions, errors and explanations."""
