@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -154,9 +154,8 @@ def check_estimator(estimator: Any, data: Dataset) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise InputError(f"a model of your own must be an estimator, not {estimator!r}.")
     name = type(estimator).__name__
-    if not hasattr(estimator, "predict") or hasattr(estimator, "predict_proba") != bool(
-        data.classes
-    ):
+    method = "predict_proba" if data.classes else "predict"
+    if not hasattr(estimator, method) or is_classifier(estimator) != bool(data.classes):
         needed = "a classifier with predict_proba" if data.classes else "a regressor"
         raise InputError(f"the task is {data.task}, so your {name} must be {needed}.")
     if data.weights is not None and not takes_weights(estimator):

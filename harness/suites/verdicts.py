@@ -28,7 +28,7 @@ from harness.results.layout import Row
 from harness.results.study import Question
 
 CONCLUSIONS = ("helps", "about_equal", "too_little_evidence", "hurts")
-RUNS, RUNS_WITH_A_GAIN = 15, 10
+RUNS = 10
 
 Random = np.random.RandomState
 
@@ -62,7 +62,7 @@ class Scenario(NamedTuple):
     runs: int = RUNS
 
 
-BOXES = Scenario(Generator("boxes", "", boxes, noise=0.3), unchanged, 2_000, RUNS_WITH_A_GAIN)
+BOXES = Scenario(Generator("boxes", "", boxes, noise=0.3), unchanged, 2_000)
 
 
 def without_a_gain(name: str) -> list[Scenario]:

@@ -7,12 +7,15 @@ import json
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import ensembles
 import harness
 from ensembles.io.archive import VERSION
+from ensembles.serving.bands import ErrorBands
+from ensembles.serving.reasons import Typical
 from harness.models.contenders import CONTENDERS
 from harness.serving.refitting import refit_and_save
 from tests.harness.tables import customers
@@ -20,7 +23,7 @@ from tests.samples import CLASSES, messy_frame, named, numbers, outputs, small, 
 
 SAVED = Path(__file__).with_name("saved")
 SERVED = SAVED / "served"
-# Between them these hold every class of the harness that a contender is made of.
+# Between them these hold every class that a saved contender is made of.
 QUESTIONS = {
     "linear": {"target": "Churn"},
     "readable tree": {"target": "share"},
@@ -28,6 +31,16 @@ QUESTIONS = {
     "AdaBoost": {"target": "Churn"},
     "AutoBoost": {"target": "Churn", "time": "joined"},
     "stacking": {"target": "share"},
+    "splines": {"target": "share"},
+    "pruned tree": {"target": "Churn"},
+}
+AIDS = {
+    "splines": {"bands": ErrorBands.of(np.arange(9.0), np.arange(9.0) ** 0.9, can_drift=False)},
+    "pruned tree": {
+        "positive": "yes",
+        "threshold": 0.2,
+        "typical": Typical.of(np.eye(2), np.arange(2)),
+    },
 }
 
 
@@ -63,7 +76,9 @@ def record_predictors():
     frame = customers(40).astype({"joined": str})
     for name, question in QUESTIONS.items():
         if not (path := SERVED / f"{name.replace(' ', '-')}.v{VERSION}.model").exists():
-            refit_and_save(CONTENDERS[name], harness.prepare(frame, **question), path)
+            refit_and_save(
+                CONTENDERS[name], harness.prepare(frame, **question), path, **AIDS.get(name, {})
+            )
             expect(path, frame, partial(last_column, harness.load(path)))
 
 

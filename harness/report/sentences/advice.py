@@ -48,7 +48,7 @@ def next_steps(study: Study, answer: Answer) -> list[str]:
             "Decide how many false alarms one miss is worth, and give that as --miss-cost."
         )
     if found and "trend_first" in found.figures:
-        steps.append("Predict the change since the period before, and retrain often.")
+        steps.append("Given the trend, retrain often, or predict the change from period to period.")
     return [*filter(None, steps), saving(study, answer)]
 
 

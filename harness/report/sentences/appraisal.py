@@ -7,7 +7,8 @@ from harness.report.parts.units import count, joined, number, percent
 from harness.results.layout import Row
 from harness.results.study import COVERAGE, UNEVEN_SHARE, Appraisal, Study
 
-ONE_WAY = 0.85  # A curve that makes this share of its moves in one direction rises or falls.
+ONE_WAY = 0.8  # A curve that correlates this well with a straight line rises or falls.
+WEAKEST_CURVE = 0.1  # As a share of the strongest effect.
 SHORT_COVERAGE = 0.05
 
 
@@ -63,7 +64,7 @@ def decision(study: Study, appraisal: Appraisal) -> str:
     without = min(cost * positives, figures["cleared"] + figures["false_alarms"])
     saving = 1 - with_model / (without or np.nan)
     worth = (
-        f"cuts the cost of mistakes by {percent(saving)} from"
+        f"cuts the cost of mistakes by {percent(saving)}, compared with"
         if saving > 0
         else "costs no less than"
     )
@@ -94,8 +95,8 @@ def intervals(study: Study, appraisal: Appraisal) -> str:
     rows = "later rows" if study.table.periods else "new rows"
     doubt = ", so they are too narrow" if held < COVERAGE - SHORT_COVERAGE else ""
     return (
-        f"Its {COVERAGE:.0%} intervals are about {number(width)} wide, and held {percent(held)} of "
-        f"{rows}{doubt}."
+        f"Its intervals, meant to hold {COVERAGE:.0%} of true values, are about {number(width)} "
+        f"wide and held {percent(held)} of {rows}{doubt}."
     )
 
 
@@ -115,11 +116,11 @@ def trend(study: Study, appraisal: Appraisal) -> str:
 def direction(effect: Row) -> str:
     """Completes "The prediction …", for a column's curve."""
     column, values, means = effect["column"], effect["values"], np.array(effect["means"])
-    moves, highest = np.diff(means), values[means.argmax()]
+    highest = values[means.argmax()]
     if isinstance(highest, str):
         return f"is highest where {column!r} is {highest!r}"
-    if abs(moves.sum()) >= (2 * ONE_WAY - 1) * np.abs(moves).sum():
-        return f"{'rises' if moves.sum() > 0 else 'falls'} with {column!r}"
+    if abs(slope := np.corrcoef(range(len(means)), means)[0, 1] if np.ptp(means) else 0) > ONE_WAY:
+        return f"{'rises' if slope > 0 else 'falls'} with {column!r}"
     if means.argmax() in (0, len(means) - 1):
         return f"is lowest where {column!r} is about {number(values[means.argmin()])}"
     return f"is highest where {column!r} is about {number(highest)}"
@@ -130,7 +131,10 @@ def subject(effect: Row) -> str:
 
 
 def curves(appraisal: Appraisal) -> list[Row]:
-    return [effect for effect in appraisal.tables.get("effects", []) if "means" in effect]
+    """Those of the leading columns. A far weaker column's shape is mostly noise."""
+    effects = appraisal.tables.get("effects", [])
+    least = WEAKEST_CURVE * max((effect["share"] for effect in effects), default=0)
+    return [effect for effect in effects if "means" in effect and effect["share"] >= least]
 
 
 def drivers(appraisal: Appraisal) -> str:

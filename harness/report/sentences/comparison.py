@@ -29,6 +29,10 @@ def called(model: str, with_article: bool = False) -> str:
     return f"the {name}" if with_article and is_countable else name
 
 
+def all_called(models: list[str]) -> str:
+    return joined(called(model, True) for model in models)
+
+
 def budget_flag(seconds: float, given: float) -> str:
     """Rounded up, and well above the budget that proved too small."""
     return f"--budget {math.ceil(max(seconds, 1.5 * given) / 60)}min"
@@ -58,7 +62,7 @@ def evidence(answer: Answer) -> str:
     if answer.is_small_sample:
         return f"The budget allowed training on only {answer.outcome.n_train:,} rows."
     if absent := answer.absentees:
-        return f"That depends on {joined(absent)}, which did not finish."
+        return f"That depends on {all_called(absent)}, which did not finish."
     is_limited = len(answer.singles) < (~answer.models.is_ensemble).sum()
     best = "the best single model within your limits" if is_limited else "the best single model"
     verb = "would have" if answer.verdict == "ruled_out" else "has"
@@ -85,7 +89,7 @@ def keep_or_switch(answer: Answer) -> str:
         gain.conclusion, "That is too little evidence for a switch."
     )
     if absent := answer.lacking(gain, against_singles=False):
-        reading = f"But {joined(absent)} did not finish, and may do better."
+        reading = f"But {all_called(absent)} did not finish, and may do better."
     return (
         f"Keep your model, {own}. The best of ours, {challenger}, has "
         f"{difference(answer, gain)}. {reading}"
@@ -105,8 +109,8 @@ def to_settle(answer: Answer, table: TableDescription) -> str:
     if not (is_open(answer) or answer.is_sample):
         return ""
     if answer.is_sample or answer.outcome.folds < table.most_folds or answer.lacks_strong_models:
-        return f"To settle it on every row with every strong model, run with {settling(answer)}."
-    return "More time would not settle it, but more rows could."
+        return f"Time cut this comparison short. For a firm answer, run it with {settling(answer)}."
+    return "More time would not give a firmer answer, but more rows could."
 
 
 def price(answer: Answer, model: str) -> str:

@@ -185,21 +185,20 @@ class Comparison(RunView):
 
     def sections(self) -> Sections:
         study, answer, table = self.study, self.answer, self.table
-        verdict = advice.verdict(answer)
-        defined = f"{terms.measure(study.question.metric)} {terms.INTERVAL}"
+        verdict, defined = (
+            advice.verdict(answer),
+            [terms.measure(study.question.metric), terms.INTERVAL],
+        )
         about = study.appraisal and AppraisalView(study, study.appraisal, self.source)
+        # The terms follow the first sentence that uses them.
+        early, late = (defined, []) if answer.advice else ([], defined)
         sections: Sections = {
-            "The answer": [self.opening(), *([defined] if answer.advice else [])],
-            "Does an ensemble help?": [
-                f"{terms.ENSEMBLE} {verdict}",
-                *([] if answer.advice else [defined]),
-            ]
-            if verdict
-            else [],
+            "The answer": [self.opening(), *early],
+            "Does an ensemble help?": [terms.ENSEMBLE, verdict, *late] if verdict else [],
             **(about.sections() if about else {}),
             "Notes on the data and the run": [*self.notes],
             **self.contest.sections(),
-            "The model in Python": [Listing(self.code)],
+            "The model in Python": [] if answer.chosen in answer.own else [Listing(self.code)],
             "How the table was read": [
                 f"From {table.origin}. {sentences.columns(table)}",
                 self.readings(),
