@@ -136,16 +136,20 @@ class Plan:
             steps.insert(0, steps[0] // 4)
         return steps
 
-    def affordable_size(self) -> int:
-        """Return the most training rows for which the essential models have time."""
+    def climb(self) -> None:
+        """Run the models on growing samples, from which their times on more rows can be told."""
         least, *_ = steps = self.steps_to(self.most_rows)
         for step in steps[:-1]:
-            is_sure = self.affords(
-                self.running, self.most_rows, self.most_folds, self.budget.left / 2
-            )
+            spare = self.budget.left / 2
+            is_sure = self.affords(self.running, self.most_rows, self.most_folds, spare)
             if step > least and (is_sure or not self.affords(self.running, step, FAIR_FOLDS)):
                 break
             self.budget.run(self.running, step)
+
+    def affordable_size(self) -> int:
+        """Return the most training rows for which the essential models have time."""
+        self.climb()
+        least = self.steps_to(self.most_rows)[0]
         # Halving keeps to a few sizes, so that a second run finds its cases again.
         halves = (self.most_rows >> halvings for halvings in count())
         sizes = [*takewhile(lambda size: size >= least, halves)]
@@ -157,6 +161,7 @@ class Plan:
             # On a sample, no other model can join later.
             self.running = self.named([*self.core, *MEMBERS])
         self.running = self.named(self.core)
+        self.climb()  # Without the slow models, they may get further.
         return next(size for size in sizes if self.starts(size, must=size == sizes[-1]))
 
     def starts(self, size: int, must: bool = False) -> bool:

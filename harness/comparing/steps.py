@@ -32,7 +32,7 @@ from harness.results.store import open_store
 from harness.results.study import SUITE, Appraisal, Study, TableDescription
 from harness.serving.refitting import aids_for, check_savable, is_savable, refit_and_save
 
-MOST_TEST_ROWS = 30_000
+MOST_TEST_ROWS = 10_000
 BAR = "{percentage:3.0f}% of the budget|{bar:20}|{postfix}"
 
 

@@ -16,7 +16,7 @@ from harness.measure.workers import LocalWorker
 from harness.results.reading import Run
 from harness.results.store import open_store
 from harness.suites.catalogue import speed
-from harness.suites.experiments import all_experiments, forests, verdicts
+from harness.suites.experiments import all_experiments, forests, stacking
 from tests.harness.made_up import Task, broken, info, keys_of, squares
 
 
@@ -83,7 +83,7 @@ def test_an_experiment_depends_on_the_modules_that_it_reaches_and_on_no_other_ex
         reached = {function.__module__, *graph.find_upstream_modules(function.__module__)} - inert
         files = {Path(find_spec(name).origin) for name in reached}
         assert files <= source_files(function) | measuring, function
-    assert Path(verdicts.__file__) not in source_files(forests.leaf_size) | measuring
+    assert Path(stacking.__file__) not in source_files(forests.leaf_size) | measuring
 
 
 def test_a_clone_and_a_wheel_count_as_the_same_code(tmp_path, monkeypatch):
