@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,7 +57,9 @@ def chart_script() -> str:
     version = ".".join(alt.SCHEMA_VERSION.split(".")[:2])
     # Bundling takes seconds, so it is kept beside the bytecode, where that can be written.
     kept = ASSETS.with_name("__pycache__") if os.access(ASSETS.parent, os.W_OK) else None
-    bundle = Memory(kept, verbose=0).cache(vega_bundle)(version, vl_convert.__version__)
+    bundle = Memory(kept, verbose=0).cache(vega_bundle)(
+        version, metadata.version("vl-convert-python")
+    )
     script = f"/*!\n{asset('notices.txt')}*/\n{bundle}\n{asset('charts.js')}"
     return script.replace("</script", r"<\/script")
 

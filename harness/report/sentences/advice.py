@@ -13,11 +13,11 @@ def what_to_use(answer: Answer) -> str:
     if name != answer.recommended:
         return f"You chose {name}{kind}. We would recommend {answer.recommended}."
     broken = " and ".join(answer.models.breaks[name])
-    but = f" Even that breaks {broken}." if broken else ""
+    but = f" No model meets your limits, and {name} breaks {broken}." if broken else ""
     if answer.advice:
         return f"{comparison.keep_or_switch(answer)}{but}"
     if name == "constant":
-        return f"No model within reach does better than {terms.kind_of(name)}.{but}"
+        return f"No model that was tried within your limits does better than {terms.kind_of(name)}.{but}"
     verb = "For now, use" if answer.is_withheld else "Use"
     return f"{verb} {comparison.called(name, True)}{kind}.{but}"
 

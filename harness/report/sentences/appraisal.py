@@ -37,6 +37,8 @@ def quality(study: Study, appraisal: Appraisal) -> str:
             f"{percent(1 - figures['guess_error'])} for always naming the commonest."
         )
     share, label = positive_share(appraisal), table.positive
+    if not share:
+        return f"None of the rows that it was tested on is {label!r}, so it cannot be judged."
     if needs_a_cost(study, appraisal) or np.isnan(precision(figures)):
         return (
             f"Of the tenth of rows that it ranks highest, "

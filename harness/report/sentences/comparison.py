@@ -16,6 +16,7 @@ OPENINGS = {
     "too_little_evidence": "there is too little evidence to say whether an ensemble helps",
     "ruled_out": "your limits rule out every ensemble",
 }
+WIDEST_INTERVAL = 9  # Two or three folds can leave one that runs to millions of per cent.
 DIAGNOSES = {
     "bias": "The {} is too simple for this data, which is called bias.",
     "variance": "The {} follows the noise in its training rows, which is called variance.",
@@ -54,6 +55,8 @@ def headline(answer: Answer) -> str:
 
 def difference(answer: Answer, gain: Gain) -> str:
     amount, bounds = change(*gain)
+    if gain.low < -WIDEST_INTERVAL:
+        bounds = "the 95% interval reaches past ten times the error"
     amount = amount.replace("lower", "less").replace("higher", "more")
     return f"{amount} error ({units.metric(answer.question.metric)}; {bounds})"
 
@@ -152,9 +155,10 @@ def limits(answer: Answer) -> list[str]:
 
 def forgone(answer: Answer) -> str:
     best = answer.open_contest
-    if best.ensemble == answer.ensemble or best.verdict != "helps" or answer.is_withheld:
+    if best.ensemble == answer.ensemble or answer.is_withheld:
         return ""
-    return f"Without your limits, {best.ensemble} would have {percent(best.gain)} less."
+    gain = f", with {percent(best.gain)} less error" if best.verdict == "helps" else ""
+    return f"Without your limits, the best ensemble would be {best.ensemble}{gain}."
 
 
 def diagnosis(answer: Answer) -> str:
