@@ -17,7 +17,7 @@ def what_to_use(answer: Answer) -> str:
     if answer.advice:
         return f"{comparison.keep_or_switch(answer)}{but}"
     if name == "constant":
-        return f"No model that was tried within your limits does better than {terms.kind_of(name)}.{but}"
+        return f"Nothing tried within your limits beats {terms.kind_of(name)}.{but}"
     verb = "For now, use" if answer.is_withheld else "Use"
     return f"{verb} {comparison.called(name, True)}{kind}.{but}"
 
