@@ -14,7 +14,15 @@ from harness.results.layout import BOOKKEEPING, ORIGIN, Row, experiment_table
 ExperimentFunction = Callable[[int], pd.DataFrame | Iterable[Row]]
 
 # What an experiment may use besides the measuring code, which every job's identity covers.
-SHARED_CODE = ("analyse", "comparing", "intake", "results", "serving", "suites/experiments/common")
+SHARED_CODE = (
+    "analyse",
+    "appraisal",
+    "comparing",
+    "intake",
+    "results",
+    "serving",
+    "suites/experiments/common",
+)
 
 
 def source_files(function: Callable) -> set[Path]:
