@@ -8,7 +8,7 @@ SUITE ?= quick
 BASE ?= main
 FROM ?= wheel
 BENCH = $(RUN) harness bench --suite $(SUITE) $(if $(ONLY),--only "$(ONLY)")
-BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost autoensemble,$(SUITE)),peers,base)
+BENCH_NEEDS := $(VENV)/.with-$(if $(filter speed autoboost autoensemble,$(SUITE)),peers,$(if $(filter full,$(SUITE)),full,base))
 ifeq ($(SUITE),autoensemble)
 export ENSEMBLES_AUTOML_PYTHON := $(abspath $(VENV)/automl/$(notdir $(BIN))/python)
 BENCH_NEEDS += $(VENV)/automl/.installed

@@ -15,6 +15,7 @@ from harness.errors import InputError
 BENCH_EXAMPLES = """examples:
   ensembles bench
   ensembles bench --suite full --only magic --only "diamonds/*forest"
+  ensembles bench --data my-tables --against my_models:pipeline
   ensembles bench --suite speed --only "boosting, 20,000 rows" --threads 1 --out my-races
 """
 COMPARE_EXAMPLES = """examples:
@@ -78,6 +79,11 @@ def add_running(options: argparse._ActionsContainer, folder: str) -> None:
     )
 
 
+def add_against(options: argparse._ActionsContainer, purpose: str) -> None:
+    text = f"{purpose}: lightgbm, xgboost, catboost or module:object; may be repeated"
+    options.add_argument("--against", action="append", default=[], metavar="NAME", help=text)
+
+
 def add_bench(commands: argparse._SubParsersAction) -> None:
     bench = add_command(
         commands,
@@ -86,15 +92,24 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
         description="Measure a suite and write its report. Run it again to resume.",
         epilog=BENCH_EXAMPLES,
     )
-    bench.add_argument(
+    what = bench.add_mutually_exclusive_group()
+    what.add_argument(
         "--suite",
-        choices=("quick", "full", "speed", "autoboost", "autoensemble", "verdicts"),
-        default="quick",
-        help="quick (the default): four tables; full: every table, model and experiment; "
+        choices=("quick", "full", "lessons", "speed", "autoboost", "autoensemble", "verdicts"),
+        help="quick (the default): four tables; full: every table and model; "
+        "lessons: the experiments behind the site's lessons; "
         "speed: races against other libraries; "
         "autoboost, autoensemble: those models' accuracy beside theirs; "
-        "verdicts: how often compare errs",
+        "verdicts: how often the verdicts err",
     )
+    what.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="measure your own tables; each has a column called target, or a NAME.toml beside it "
+        'with a line such as target = "Price"',
+    )
+    add_against(bench, "a model of your own, to measure beside ours")
     bench.add_argument(
         "--only",
         action="append",
@@ -104,7 +119,11 @@ def add_bench(commands: argparse._SubParsersAction) -> None:
         "* is a wildcard; may be repeated",
     )
     bench.add_argument(
-        "--threads", type=positive_integer, metavar="N", help="for each model (default: every core)"
+        "--threads",
+        type=positive_integer,
+        metavar="N",
+        help="for each model (default: every core; but one for quick, full and --data, which "
+        "then run a case on each core)",
     )
     add_running(bench, "SUITE")
     bench.set_defaults(command=run_bench)
@@ -121,7 +140,8 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
     compare.add_argument("table", metavar="FILE", help=FORMATS)
     compare.add_argument("--target", required=True, metavar="COLUMN", help="what to predict")
 
-    add = compare.add_argument_group("the question").add_argument
+    question = compare.add_argument_group("the question")
+    add = question.add_argument
     add("--task", choices=("classification", "regression"), help="default: judged by the target")
     add(
         "--metric",
@@ -130,14 +150,7 @@ def add_compare(commands: argparse._SubParsersAction) -> None:
         "for numbers rmse (the default) or mae; or the name of a scikit-learn scorer",
     )
     add("--baseline", metavar="MODEL", help="the model to beat (default: the best single model)")
-    add(
-        "--against",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="your own model, to keep or to replace: lightgbm, xgboost, catboost or module:object; "
-        "may be repeated",
-    )
+    add_against(question, "your own model, to keep or to replace")
     add("--choose", metavar="MODEL", help="report on and save this model, not the recommended one")
     add("--positive", metavar="LABEL", help="of two classes, the one to find (default: the rarer)")
     add("--miss-cost", type=float, metavar="N", help="how many false alarms one miss is worth")
@@ -215,13 +228,17 @@ def run_predict(options: argparse.Namespace) -> int:
     return 0
 
 
+def allow_modules(models: Sequence[str]) -> None:
+    if any(":" in name for name in models):
+        sys.path.append(str(Path.cwd()))  # Before the worker starts, which needs the module too.
+
+
 def run_compare(options: argparse.Namespace) -> int:
     from harness.comparing.command import compare
     from harness.comparing.places import folder_name
     from harness.results.layout import REPORT
 
-    if any(":" in name for name in (*options.against, options.baseline or "")):
-        sys.path.append(str(Path.cwd()))  # Before the worker starts, which needs the module too.
+    allow_modules([*options.against, options.baseline or ""])
     options.out = options.out or Path(RESULTS, folder_name(options.table))
     given = {
         name: value for name, value in vars(options).items() if name not in ("command", "json")
@@ -236,10 +253,16 @@ def run_compare(options: argparse.Namespace) -> int:
 
 
 def run_bench(options: argparse.Namespace) -> int:
-    from harness.bench import bench  # Takes seconds, which --help should not wait for.
+    from harness.bench import Additions, bench  # Takes seconds, which --help should not wait for.
+    from harness.results.layout import OWN_TABLES
 
-    folder = options.out or Path(RESULTS, options.suite)
-    run = bench(options.suite, options.only, folder, options.threads, options.scheduler)
+    allow_modules(options.against)
+    suite = OWN_TABLES if options.data else options.suite or "quick"
+    folder, additions = (
+        options.out or Path(RESULTS, suite),
+        Additions(options.data, options.against),
+    )
+    run = bench(suite, options.only, folder, options.threads, options.scheduler, additions)
     nothing_worked = run.measured.empty and not run.failures.empty
     return int(nothing_worked)
 

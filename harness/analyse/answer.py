@@ -11,7 +11,6 @@ import pandas as pd
 
 from harness.analyse.grid import GAIN_COLUMNS, Grid
 from harness.analyse.paired import LEAST_LOSS, Gain
-from harness.data.splits import FOLDS
 from harness.results.study import (
     INTERPRETABLE,
     OWN,
@@ -26,7 +25,6 @@ MOST_OF_GAP, LITTLE_OF_GAP = 2 / 3, 1 / 3
 # Which model is best changes with the rows, so a sample needs this many to speak for its table.
 # Boosting at its defaults is weakest on few rows, so against the user's own model it needs more.
 LEAST_SAMPLE, LEAST_SAMPLE_TO_SWITCH = 2_000, 10_000
-FOLD_OVERLAP = 1 / (FOLDS - 1)  # Nadeau and Bengio's term: test rows over training rows.
 
 
 def pooled(cases: pd.DataFrame) -> pd.DataFrame:
@@ -111,9 +109,8 @@ class Answer:
     ) -> Grid:
         """`rivals` take the side of the ensembles, whatever they are."""
         cases = cases[cases.model.isin([*rivals, *baselines])]
-        shares = (cases.n_train / cases.n_rows).clip(upper=FOLD_OVERLAP)
         is_rival = ~cases.model.isin(baselines)
-        return Grid(pooled(cases).assign(is_ensemble=is_rival, train_share=shares))
+        return Grid(pooled(cases).assign(is_ensemble=is_rival))
 
     @cached_property
     def contest(self) -> pd.Series:

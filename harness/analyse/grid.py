@@ -1,12 +1,16 @@
 """What a grid of datasets, sizes and models shows."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from harness.analyse.paired import Gain, Scores, log_of_loss, paired_gain
+from harness.analyse.cell import Cell
+from harness.analyse.paired import Gain
+from harness.data import GENERATORS
 
 CELL = ["dataset", "n_train"]
 COSTS = [
@@ -19,18 +23,21 @@ COSTS = [
     "peak_memory_bytes",
 ]
 GAIN_COLUMNS = ["gain", "low", "high"]
-CONTEST_COLUMNS = [*CELL, "single", "ensemble", "family", *GAIN_COLUMNS]
+TREE_FAMILIES = ("bagging", "forest", "AdaBoost", "boosting")
 
 
 def with_verdicts(gains: pd.DataFrame) -> pd.DataFrame:
-    return gains.assign(verdict=[Gain(*gain).verdict for gain in gains[GAIN_COLUMNS].to_numpy()])
+    each = [Gain(*gain) for gain in gains[GAIN_COLUMNS].to_numpy()]
+    return gains.assign(
+        verdict=[gain.verdict for gain in each], conclusion=[gain.conclusion for gain in each]
+    )
 
 
 def geometric_mean(values: pd.Series) -> float:
     return float(np.exp(np.log(values).mean()))
 
 
-def unbeaten(loss: pd.Series, cost: pd.Series) -> np.ndarray:
+def unbeaten(loss: np.ndarray, cost: np.ndarray) -> np.ndarray:
     """Which models no other matches on both counts and betters on one."""
     points = np.column_stack([loss, cost])
     others = points[:, None]
@@ -52,34 +59,55 @@ class Grid:
     cases: pd.DataFrame
 
     @cached_property
+    def cells(self) -> dict[tuple[str, int], Cell]:
+        by_cell = defaultdict(list)
+        for case in self.cases.to_dict("records"):
+            by_cell[case["dataset"], case["n_train"]].append(case)
+        return {key: Cell.of(by_cell[key]) for key in sorted(by_cell)}
+
+    @cached_property
     def models(self) -> pd.DataFrame:
-        """For each model in each cell: the geometric mean of its loss, and its median costs."""
-        cases = self.cases.assign(loss=log_of_loss(self.cases.loss))
+        """For each model in each cell: its loss, and its median costs."""
         keys = [*CELL, "model", "family", "is_ensemble", "metric"]
-        aggregates = {"loss": "mean", "accuracy": "mean", "repeat": "size"}
-        models = cases.groupby(keys, sort=False).agg(aggregates | dict.fromkeys(COSTS, "median"))
+        aggregates = {"accuracy": "mean", "repeat": "size"} | dict.fromkeys(COSTS, "median")
+        models = self.cases.groupby(keys, sort=False).agg(aggregates)
         models = models.reset_index().rename(columns={"repeat": "repeats"})
-        models["loss"] = np.exp(models.loss)
+        models["loss"] = [cell.losses[model] for cell, model in self._each(models)]
         for name, cost in (("latency", "latency_p50_us"), ("training", "fit_seconds")):
-            models[f"unbeaten_on_{name}"] = False
-            for _, cell in models.groupby(CELL):
-                models.loc[cell.index, f"unbeaten_on_{name}"] = unbeaten(cell.loss, cell[cost])
+            flags, pairs = np.zeros(len(models), bool), models[["loss", cost]].to_numpy()
+            for rows in models.groupby(CELL).indices.values():
+                flags[rows] = unbeaten(*pairs[rows].T)
+            models[f"unbeaten_on_{name}"] = flags
         return models.sort_values([*CELL, "loss"], ignore_index=True)
 
     @cached_property
     def gains(self) -> pd.DataFrame:
         """`models`, with each one's gain over the best single model of its cell."""
-        return with_verdicts(self._gains_of(self.models, jointly=False))
+        return self._gains_of(self.models, Cell.gain)
+
+    @cached_property
+    def ensemble_gains(self) -> pd.DataFrame:
+        """With lower bounds that hold for all of a cell's ensembles at once."""
+        return self._gains_of(
+            self.models[self.models.is_ensemble],
+            lambda cell, model: cell.gain(model, cell.contenders(cell.ensembles)),
+        )
 
     @cached_property
     def contests(self) -> pd.DataFrame:
         """The best ensemble against the best single model, in each cell that has both."""
-        return self._contests(self.ensemble_gains, CELL)
+        return self._contests(self.models, CELL)
 
     @cached_property
     def family_contests(self) -> pd.DataFrame:
         """As `contests`, for the best of each family of ensembles."""
-        return self._contests(self.ensemble_gains, [*CELL, "family"])
+        return self._contests(self.models, [*CELL, "family"])
+
+    @cached_property
+    def tree_contests(self) -> pd.DataFrame:
+        """As `contests`, for the ensembles of trees alone."""
+        is_trees = self.models.family.isin(TREE_FAMILIES) | (self.models.model == "even blend")
+        return self._contests(self.models[is_trees], CELL)
 
     @cached_property
     def overall(self) -> pd.DataFrame:
@@ -114,32 +142,27 @@ class Grid:
         return Grid(self.cases.merge(self.contests.groupby("dataset").tail(1)[CELL]))
 
     @cached_property
-    def _scores(self) -> dict[tuple, Scores]:
-        return {key: Scores.of(cases) for key, cases in self.cases.groupby([*CELL, "model"])}
+    def real(self) -> Grid:
+        """Without the generators, unless there is nothing else."""
+        is_real = ~self.cases.dataset.isin(GENERATORS)
+        return self if is_real.all() or not is_real.any() else Grid(self.cases[is_real])
 
-    def _contests(self, rivals: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-        """The best of each group of `rivals`, with bounds on the best true gain in that group."""
-        groups = rivals.groupby(by, sort=False)
-        best = rivals.assign(low=groups.low.transform("max"), high=groups.high.transform("max"))
-        best = best.drop_duplicates(by, ignore_index=True).rename(columns={"model": "ensemble"})
-        return with_verdicts(best[CONTEST_COLUMNS])
+    def _each(self, models: pd.DataFrame) -> Iterable[tuple[Cell, str]]:
+        rows = zip(models.dataset, models.n_train, models.model, strict=True)
+        return ((self.cells[dataset, size], model) for dataset, size, model in rows)
 
-    @cached_property
-    def ensemble_gains(self) -> pd.DataFrame:
-        """With lower bounds that hold for all of a cell's ensembles at once."""
-        return self._gains_of(self.models[self.models.is_ensemble], jointly=True)
+    def _contests(self, models: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+        rows = []
+        for (dataset, size, *_), rivals in models[models.is_ensemble].groupby(by, sort=False):
+            if (cell := self.cells[dataset, size]).singles:
+                families = dict(zip(rivals.model, rivals.family, strict=True))
+                single, best, gain = cell.contest([*families])
+                rows.append((dataset, size, single, best, families[best], *gain))
+        columns = [*CELL, "single", "ensemble", "family", *GAIN_COLUMNS]
+        return with_verdicts(pd.DataFrame(rows, columns=columns))
 
-    def _gains_of(self, models: pd.DataFrame, *, jointly: bool) -> pd.DataFrame:
-        singles = self.models[~self.models.is_ensemble].groupby(CELL).model
-        models = models.merge(singles.agg(single="first", singles="size").reset_index())
-        rivals = models.groupby(CELL).model.transform("size") if jointly else 1
-        gains = [
-            paired_gain(
-                self._scores[row.dataset, row.n_train, row.model],
-                self._scores[row.dataset, row.n_train, row.single],
-                row.rivals,
-                row.singles,
-            )
-            for row in models.assign(rivals=rivals).itertuples()
-        ]
-        return models.join(pd.DataFrame(gains, columns=GAIN_COLUMNS, dtype=float))
+    def _gains_of(self, models: pd.DataFrame, gain: Callable[[Cell, str], Gain]) -> pd.DataFrame:
+        has_single = np.array([bool(cell.singles) for cell, _ in self._each(models)], bool)
+        models = models[has_single].reset_index(drop=True)
+        rows = [(cell.single, *gain(cell, model)) for cell, model in self._each(models)]
+        return with_verdicts(models.join(pd.DataFrame(rows, columns=["single", *GAIN_COLUMNS])))

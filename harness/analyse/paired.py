@@ -1,22 +1,25 @@
 """One model's gain over another on the same splits, with an interval.
 
 The quantity is the mean, over repeats, of the log of the ratio of the two losses. Each of R repeats
-draws n training rows and m test rows from one table of N rows, so the mean varies for two reasons:
+draws n training rows and m test rows from one table of N rows. That log ratio has the variance:
 
-    draws    s² / R, from the spread s² between repeats. More repeats shrink it.
-    table    The table is itself a sample, and the repeats share its rows. With t for the variance
-             that m test rows cause and u for the rest of s², this is t·m/N + u·n/N.
+    t        from the test rows, which the spread between blocks of them shows
+    t·m/n    from the training rows, if each counts as much as a test row does
+    e        any excess of the spread between repeats over those two, as under drift
 
-t comes from the spread between blocks of test rows. Where the test rows dominate, the sum is close
-to Nadeau and Bengio's correction. For 100 training rows out of 50,000 it rightly stays narrow.
+More repeats shrink each part, down to what the repeats have in common: the table is itself a
+sample. For whole tables the sum is close to Nadeau and Bengio's correction. For 100 training rows
+out of 50,000 it rightly stays narrow, and even one repeat has an interval.
 """
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
+
+from harness.results.layout import Row
 
 Verdict = Literal["helps", "no_clear_gain", "hurts"]
 
@@ -26,28 +29,23 @@ ABOUT_EQUAL = 0.02
 LEAST_LOSS = 1e-9  # A perfect score has no logarithm.
 
 
-def log_of_loss(losses: pd.Series) -> pd.Series:
-    return np.log(np.maximum(losses, LEAST_LOSS))
-
-
 class Scores(NamedTuple):
     """One model at one training size: for each repeat, its loss's log and its blocks' pull."""
 
     repeats: NDArray
     log_losses: NDArray
     influence: NDArray
-    train_share: float
-    test_share: float
+    n_train: float
+    n_test: float
+    n_rows: float
 
     @classmethod
-    def of(cls, cases: pd.DataFrame) -> Self:
-        first = cases.iloc[0]
+    def of(cls, cases: Sequence[Row]) -> Self:
         return cls(
-            cases["repeat"].to_numpy(),
-            log_of_loss(cases.loss).to_numpy(),
-            np.array([text.split() for text in cases.block_influence], float),
-            first.get("train_share", first.n_train / first.n_rows),
-            first.n_test / first.n_rows,
+            np.array([case["repeat"] for case in cases]),
+            np.log([max(case["loss"], LEAST_LOSS) for case in cases]),
+            np.array([case["block_influence"].split() for case in cases], float),
+            *(cases[0][name] for name in ("n_train", "n_test", "n_rows")),
         )
 
 
@@ -73,24 +71,25 @@ class Gain(NamedTuple):
         return "about_equal" if is_narrow else "too_little_evidence"
 
 
-def standard_error(
-    differences: NDArray, influence: NDArray, train_share: float, test_share: float
-) -> tuple[float, float]:
+def standard_error(differences: NDArray, influence: NDArray, sizes: Scores) -> tuple[float, float]:
     """The standard error of the mean difference, and Satterthwaite's degrees of freedom."""
     repeats, blocks = influence.shape
-    from_test_rows = influence.var(axis=1, ddof=1).mean() / blocks
-    from_training = max(differences.var(ddof=1) - from_test_rows * (1 - test_share), 0)
-    training = from_training * (1 / repeats + train_share)
-    testing = from_test_rows * ((1 - test_share) / repeats + test_share)
-    variance = training + testing
-    if variance == 0:
+    test_share, odds = sizes.n_test / sizes.n_rows, sizes.n_test / sizes.n_train
+    train_share = min(sizes.n_train / sizes.n_rows, odds)  # The second is Nadeau and Bengio's term.
+    testing = influence.var(axis=1, ddof=1).mean() / blocks
+    between = testing * (1 - test_share + odds * (1 - train_share))
+    shared = testing * (test_share + odds * train_share)
+    expected = between / repeats + shared
+    excess = max(differences.var(ddof=1) - between, 0) if repeats > 1 else 0
+    unexpected = excess * (1 / repeats + train_share)
+    if (variance := expected + unexpected) == 0:
         return 0.0, np.inf
-    freedom = variance**2 / (training**2 / (repeats - 1) + testing**2 / (repeats * (blocks - 1)))
-    return np.sqrt(variance), freedom
+    doubt = expected**2 / (repeats * (blocks - 1)) + unexpected**2 / max(repeats - 1, 1)
+    return np.sqrt(variance), variance**2 / doubt
 
 
 def paired_gain(model: Scores, baseline: Scores, models: int = 1, baselines: int = 1) -> Gain:
-    """The gain over the repeats that both finished, with a 95% interval if there are at least two.
+    """The gain over the repeats that both finished, with a 95% interval.
 
     The best of several `models` looks better than it is, and so does the best of several
     `baselines`. Bonferroni's correction widens the interval on the side that each flatters.
@@ -99,10 +98,8 @@ def paired_gain(model: Scores, baseline: Scores, models: int = 1, baselines: int
     if len(shared) == 0:
         return Gain(np.nan, np.nan, np.nan)
     differences = model.log_losses[ours] - baseline.log_losses[theirs]
-    margins = np.full(2, np.nan)
-    if len(shared) > 1:
-        influence = model.influence[ours] - baseline.influence[theirs]
-        error, freedom = standard_error(differences, influence, model.train_share, model.test_share)
-        margins = error * stdtrit(freedom, 1 - ERROR_RATE / 2 / np.array([models, baselines]))
+    influence = model.influence[ours] - baseline.influence[theirs]
+    error, freedom = standard_error(differences, influence, model)
+    margins = error * stdtrit(freedom, 1 - ERROR_RATE / 2 / np.array([models, baselines]))
     log_ratios = differences.mean() + np.array([0, margins[0], -margins[1]])
     return Gain(*(-np.expm1(log_ratios.clip(max=700))).tolist())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ from harness.comparing.asking import Request
 from harness.comparing.budget import Budget
 from harness.comparing.places import Session, folder_name, path_of
 from harness.comparing.plan import Plan, most_training_rows, overhead_rows
-from harness.data import Dataset
 from harness.data.folds import outer_folds
 from harness.intake.prepared import Prepared
 from harness.measure.case import Timing
-from harness.measure.fold import Fold, Handed
+from harness.measure.fold import Fold
+from harness.measure.handed import Handed
 from harness.measure.provenance import describe_run
 from harness.measure.runner import progress_bar
 from harness.models.contenders import CONTENDERS, Contender
@@ -62,8 +62,7 @@ def measure_and_save(table: Any, data: Prepared, request: Request, session: Sess
 
 
 @contextmanager
-def planning(name: str, prepared: Prepared, request: Request, session: Session) -> Iterator[Plan]:
-    data = Dataset(**{each.name: getattr(prepared, each.name) for each in fields(Dataset)})
+def planning(name: str, data: Prepared, request: Request, session: Session) -> Iterator[Plan]:
     workers, threads = session.workers, session.workers.threads
     source = Handed.over(name, data, session.scratch, workers)
     n_test = min(MOST_TEST_ROWS, max(len(fold.test) for fold in outer_folds(data)))

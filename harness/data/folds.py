@@ -39,3 +39,20 @@ def outer_split(data: Dataset, n_train: int, n_test: int, fold: int) -> Split:
     train, test = outer_folds(data)[fold]
     evenly = np.linspace(0, len(test) - 1, min(n_test, len(test))).round().astype(int)
     return Split(train[-n_train:] if data.in_time_order else train[:n_train], test[evenly])
+
+
+def rotating_split(data: Dataset, n_train: int, n_test: int, parts: int, repeat: int) -> Split:
+    """Hold out each of `parts` in turn, and then shuffle again. In time, hold out each period.
+
+    Both sides are sampled, so that a few rows still come from many groups or times. Within a
+    repeat, a smaller sample lies within a larger one.
+    """
+    if data.in_time_order:
+        train, test = outer_folds(data)[repeat]
+    else:
+        unit = np.arange(len(data)) if data.units is None else pd.factorize(data.units)[0]
+        part = np.random.RandomState(repeat // parts).permutation(unit.max() + 1)[unit] % parts
+        train, test = np.flatnonzero(part != repeat % parts), np.flatnonzero(part == repeat % parts)
+    random = np.random.RandomState(repeat)
+    drawn = random.permutation(train)[:n_train], random.permutation(test)[:n_test]
+    return Split(*(drawn if data.units is None else map(np.sort, drawn)))  # A unit stays one run.

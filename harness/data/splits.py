@@ -15,6 +15,12 @@ class Split(NamedTuple):
     test: NDArray[np.integer]
 
 
+class Repeats(NamedTuple):
+    first: int = 1  # For every model, and the next two for those that lead.
+    least: int = 1
+    most: int = 1
+
+
 def nested_split(rows: int, n_train: int, n_test: int, repeat: int) -> Split:
     """Within a repeat, every size has the same test rows and contains the smaller training sets."""
     if n_train + n_test > rows:

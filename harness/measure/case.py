@@ -3,19 +3,22 @@
 import gc
 import pickle
 import time
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any
 
 import numpy as np
-from numba.core.event import install_recorder
+from numba.core.event import install_timer
 
 from harness.data import Dataset, Source, Split, nested_split
+from harness.data.folds import rotating_split
+from harness.data.splits import Repeats
 from harness.measure.costs import measure_fit, time_calls
 from harness.measure.job import Skipped
 from harness.models.scores import for_all_classes, score
 from harness.models.trial import Competitor, Predict, Setup
-from harness.results.layout import CASES, Row
+from harness.results.layout import CASES, SHAPE, Row
 
 WARM_UP_ROWS = 200
 LEAST_SINGLE_ROWS, MOST_SINGLE_ROWS = 50, 1_000
@@ -46,6 +49,7 @@ class Case:
     timing: Timing = Timing()
     table = CASES
     timed_again_after = "numba:compiler_lock"  # Which compiling and loading a kernel both take.
+    tolerated_share = 0.0  # Of the fit's time, that those may take.
 
     @property
     def label(self) -> str:
@@ -81,11 +85,14 @@ class Case:
         for _ in range(2):
             warm_up_seconds = round(time.perf_counter() - start, 3)
             time.sleep(self.timing.settle_seconds)
-            with install_recorder(self.timed_again_after) as compiler:
+            waits: list[float] = []
+            with install_timer(self.timed_again_after, waits.append):
                 row = self.measure(train, test)
-            if not compiler.buffer:
+            if sum(waits) <= self.tolerated_share * row.get("fit_seconds", 0):
                 break
-        return [row | {"task": data.task, "n_rows": len(data), "warm_up_seconds": warm_up_seconds}]
+        shape = map(len, (data, data.columns, data.categorical, data.classes))
+        facts = dict(zip(("n_rows", *SHAPE), shape, strict=True))
+        return [row | facts | {"task": data.task, "warm_up_seconds": warm_up_seconds}]
 
     def split(self, data: Dataset) -> Split:
         return nested_split(len(data), self.n_train, self.n_test, self.repeat)
@@ -94,7 +101,8 @@ class Case:
         """Import and compile what the model needs, once for each worker and task."""
         if (key := (repr(self.model), train.task)) not in _warm:
             few = slice(WARM_UP_ROWS)
-            replace(self, timing=Timing()).measure(train.take(few), test.take(few))
+            with suppress(ValueError):  # So few rows may hold only one class.
+                replace(self, timing=Timing()).measure(train.take(few), test.take(few))
             gc.freeze()  # Or the collector would walk every imported object inside a timer.
             _warm.add(key)
 
@@ -132,3 +140,15 @@ class Case:
             "latency_p99_us": tail,
             "batch_us_per_row": min(batch_seconds) / len(batch) * 1e6,
         }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw(Case):
+    """A case whose split heeds groups and time, which make `n_train` and `n_test` upper bounds."""
+
+    parts: int
+    repeats: Repeats = field(default=Repeats(), repr=False)
+    tolerated_share = 0.02
+
+    def split(self, data: Dataset) -> Split:
+        return rotating_split(data, self.n_train, self.n_test, self.parts, self.repeat)

@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from harness.measure.job import Skipped
-from harness.measure.provenance import HARNESS, Needs, digest_files, files_in
+from harness.measure.provenance import HARNESS, digest_files, files_in
+from harness.models.needs import Needs
 from harness.results.layout import BOOKKEEPING, ORIGIN, Row, experiment_table
 
 ExperimentFunction = Callable[[int], pd.DataFrame | Iterable[Row]]
@@ -18,16 +19,17 @@ SHARED_CODE = (
     "analyse",
     "appraisal",
     "comparing",
-    "intake",
     "results",
     "serving",
     "suites/experiments/common",
+    "suites/tables",
 )
 
 
 def source_files(function: Callable) -> set[Path]:
     """Its own file and what experiments share, so that an edit to one outdates no other."""
-    return {Path(inspect.getfile(function)), *files_in(HARNESS / name for name in SHARED_CODE)}
+    shared = files_in(HARNESS / name for name in SHARED_CODE)
+    return {Path(inspect.getfile(function)), *shared}
 
 
 def mean_of_repeats(rows: pd.DataFrame, measures: Sequence[str]) -> pd.DataFrame:

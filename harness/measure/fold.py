@@ -1,11 +1,8 @@
 """A case on the user's own table: one fold of a cross-validation, under any metric."""
 
 import json
-import pickle
 import time
-from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,9 +13,6 @@ import ensembles
 from harness.data import Dataset, Split
 from harness.data.folds import outer_split
 from harness.measure.case import Case
-from harness.measure.provenance import digest_files
-from harness.measure.worker import shared_file
-from harness.measure.workers import Workers
 from harness.models import metrics
 from harness.models.metrics import Metric
 from harness.models.recipes import recipe, settled
@@ -26,29 +20,7 @@ from harness.models.trial import Setup
 from harness.results.layout import Row
 from harness.results.study import OWN, READABLE
 
-DATASET = "dataset"
 HELD_OUT = "held_out"  # A number, the chance of the class that matters, or the likeliest of many.
-
-
-@dataclass(frozen=True)
-class Handed:
-    """A dataset that this process has written for its workers to read."""
-
-    name: str
-    digest: str
-    folder: str = field(repr=False)
-
-    @classmethod
-    def over(cls, name: str, data: Dataset, folder: Path, workers: Workers) -> Handed:
-        with (path := folder / DATASET).open("wb") as file:
-            pickle.dump(data, file, pickle.HIGHEST_PROTOCOL)
-        workers.share(path)
-        return cls(name, digest_files([path]), str(folder))
-
-    @lru_cache(maxsize=1)  # noqa: B019 (a worker serves one comparison)
-    def load(self) -> Dataset:
-        with shared_file(self.folder, DATASET).open("rb") as file:
-            return pickle.load(file)
 
 
 @dataclass(frozen=True, kw_only=True)

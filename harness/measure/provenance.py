@@ -4,23 +4,23 @@ import hashlib
 import platform
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import cpuinfo
 import loky
 import psutil
 from llvmlite import binding as llvm
 
+from harness.models.needs import installed_version
 from harness.results.layout import RunInfo, machine_name
 
 HARNESS = Path(__file__).parents[1]
 # All that can change a case's measurement, which leaves out the analysis and the charts.
-MEASURING_CODE = ("data", "measure", "models", "suites/races")
+MEASURING_CODE = ("data", "intake", "measure", "models", "suites/races")
 SITE = HARNESS / "site"  # Only a clone has it.
 PACKAGES = ("numba", "numpy", "pandas", "scikit-learn", "scipy")
 
@@ -44,32 +44,6 @@ def code_digest(parts: Iterable[str]) -> str:
     assert library and library.origin  # noqa: PT018
     folders = [Path(library.origin).parent, *(HARNESS / name for name in parts)]
     return digest_files(files_in(folders) - files_in([SITE]))
-
-
-def installed_version(package: str) -> str | None:
-    """Also finds a package under the name of its CPU-only build, which XGBoost has."""
-    for name in (package, f"{package}-cpu"):
-        try:
-            return metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
-    return None
-
-
-@dataclass(frozen=True)
-class Needs:
-    """The peers that a job uses. Its `repr` has their versions, so installing one outdates it."""
-
-    versions: tuple[tuple[str, str | None], ...] = ()
-
-    @classmethod
-    def of(cls, *packages: str) -> Self:
-        return cls(tuple((package, installed_version(package)) for package in packages))
-
-    @property
-    def obstacle(self) -> str | None:
-        missing = [package for package, version in self.versions if version is None]
-        return f"needs {' and '.join(missing)}, from the peers extra" if missing else None
 
 
 def commit() -> str | None:

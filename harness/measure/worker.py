@@ -18,6 +18,8 @@ from loky.backend import get_context
 from numba.core import event
 from tqdm import tqdm
 
+from harness.errors import InputError
+from harness.measure.costs import release_freed_memory
 from harness.measure.job import Runnable, Skipped
 from harness.results.layout import Row, Status
 
@@ -86,10 +88,14 @@ def attempt(job: Runnable) -> Outcome:
         return Outcome("ok", rows=job.run())
     except Skipped as reason:
         return Outcome("skipped", str(reason))
+    except InputError as error:
+        return Outcome("error", str(error))
     except MemoryError as error:
         return Outcome("out_of_memory", str(error) or "an allocation failed")
     except Exception as error:  # noqa: BLE001 (any failure becomes a row)
         return Outcome("error", f"{type(error).__name__}: {error}")
+    finally:
+        release_freed_memory()  # Or loky would take it for a leak, and replace the worker.
 
 
 def explain_death(error: Exception) -> Outcome:
@@ -126,9 +132,9 @@ class Worker:
             return explain_death(error)
 
     def close(self) -> None:
-        if self._executor:
-            self._executor.shutdown(kill_workers=True)
-            self._executor = None
+        executor, self._executor = self._executor, None
+        if executor:
+            executor.shutdown(kill_workers=True)
 
     def _outcome(self, future: Future[Outcome], seconds: float) -> Outcome:
         """The clock stands still while Numba compiles, or a first run would lose its cases."""

@@ -5,7 +5,7 @@ models that it can do without in this order.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -213,6 +213,9 @@ def stacking(setup: Setup) -> Any:
     if blocks:  # Inside a fold a member cannot tell which rows belong together, so none may tune.
         fixed = {"n_estimators": 150, "n_iter_no_change": None}
         members["boosting"].set_params(**fixed)
+    if blocks and blocks.in_time_order:  # The earliest rows may all be of one class.
+        later = (edge for edge in blocks.edges[1:] if np.ptp(setup.train.y[:edge]))
+        blocks = replace(blocks, edges=(0, *later))
     folds = 5 if len(setup.train) <= 100 else 3 if len(setup.train) < 10_000 else 2
     return setup.pick(ensembles, "Stacking")(
         list(members.items()),

@@ -3,9 +3,9 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib import import_module, util
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from ensembles.reading.cells import listed
 from harness.data import Dataset
 from harness.errors import InputError
 from harness.models.contenders import CONTENDERS, Contender
+from harness.models.needs import Needs
 from harness.models.peers import PEERS, gaps_as_level, peer_model, peer_predictor
 from harness.models.trial import Setup, Trial
 from harness.results.study import OWN
@@ -28,11 +29,23 @@ from harness.results.study import OWN
 MOST_HISTOGRAM_LEVELS = 255  # That scikit-learn's histogram boosting takes in one column.
 
 
+class WrongTaskError(InputError):
+    """A classifier where a regressor is needed, or the reverse."""
+
+
 @dataclass(frozen=True)
 class Rival(Contender):
     digest: str = ""
     takes_frames: bool = False
     library: str = ""  # If it is a peer at its defaults.
+    needs: Needs = field(default_factory=Needs)
+
+    @property
+    def description(self) -> str:
+        return "At its defaults, and told the categorical columns." if self.library else "Your own."
+
+    def obstacle(self, n_train: int) -> str | None:
+        return self.needs.obstacle
 
     def trial(self, setup: Setup) -> Trial:
         model, train = self.build(setup), setup.train
@@ -101,12 +114,15 @@ def rival_of(given: Any, data: Dataset) -> Rival:
         return imported(given, data)
     if (package := given.lower()) not in PEERS:
         raise InputError(f"--against takes {listed(PEERS)}, or module:object, not {given!r}.")
-    if not util.find_spec(package):
+    if (found := peer(package)).needs.obstacle:
         raise InputError(f"{package} is not installed. Run: pip install {package}")
-    path = util.find_spec(package).origin  # type: ignore[union-attr]
-    build = partial(peer_model, PEERS[package])
-    digest = str(Path(path or "").stat().st_mtime_ns)  # A new install outdates its cases.
-    return Rival(package, OWN, True, build, digest, library=PEERS[package])
+    return replace(found, name=package, family=OWN)
+
+
+def peer(package: str) -> Rival:
+    library = PEERS[package]
+    build = partial(peer_model, library)
+    return Rival(library, "boosting", True, build, library=library, needs=Needs.of(package))
 
 
 def imported(address: str, data: Dataset) -> Rival:
@@ -157,7 +173,7 @@ def check_estimator(estimator: Any, data: Dataset) -> None:
     method = "predict_proba" if data.classes else "predict"
     if not hasattr(estimator, method) or is_classifier(estimator) != bool(data.classes):
         needed = "a classifier with predict_proba" if data.classes else "a regressor"
-        raise InputError(f"the task is {data.task}, so your {name} must be {needed}.")
+        raise WrongTaskError(f"the task is {data.task}, so your {name} must be {needed}.")
     if data.weights is not None and not takes_weights(estimator):
         raise InputError(f"your {name} takes no sample_weight, so it cannot heed --weight.")
 

@@ -47,14 +47,17 @@ def block_influence(errors: NDArray, power: float) -> NDArray:
 
     These few numbers stand in for the rows when the analysis needs a paired sampling error.
     """
-    means = np.array([block.mean() for block in np.array_split(errors, BLOCKS)])
-    return power * (means / means.mean() - 1) if means.any() else means
+    block = np.arange(len(errors)) * BLOCKS // len(errors)
+    pulls = np.bincount(block, errors - errors.mean(), BLOCKS)
+    return power * BLOCKS * pulls / (errors.sum() or 1)
 
 
 def score(test: Dataset, predictions: NDArray) -> dict[str, Any]:
     if not np.isfinite(predictions).all():
         raise ValueError("the model predicted NaN or infinity")
     errors = squared_errors(test.y, predictions)
+    if test.weights is not None:
+        errors = errors * test.weights / test.weights.mean()
     metric, power = ("brier", 1.0) if test.classes else ("rmse", 0.5)
     scores: dict[str, Any] = {
         "metric": metric,

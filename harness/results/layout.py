@@ -10,6 +10,10 @@ CASES = "results.csv"
 REPORT = "report.html"
 REPORT_MARK = '<meta name="generator" content="ensembles-lab">'
 
+OWN_TABLES = "data"  # The suite of a run on a user's folder.
+GRID_SUITES = (OWN_TABLES, "full", "quick")
+
+UNREADABLE = "every model"  # The `model` of the one row for a file that could not be read.
 OURS = "ensembles"  # Our own `model` in a race.
 COMPARE_ROWS = ("kernel", "neighbours")  # The families that set a new row beside stored ones.
 # The `model`s by which the autoboost and autoensemble suites are read.
@@ -23,6 +27,7 @@ SETTLED = ("ok", "skipped")
 KEY = ["dataset", "model", "n_train", "repeat"]
 BOOKKEEPING = ["status", "reason", "identity"]
 ORIGIN = ["machine", "worker"]  # Optional: a row without them is from the machine in `run.json`.
+SHAPE = ["n_columns", "n_categorical", "n_classes"]  # Optional too.
 COLUMNS = {
     "dataset": "str",
     "model": "str",

@@ -19,6 +19,7 @@ from harness.results.layout import (
     INFO,
     KEY,
     ORIGIN,
+    OWN_TABLES,
     SETTLED,
     RunInfo,
     Status,
@@ -32,7 +33,7 @@ HALF_A_TICK = 1 / 128  # Of Windows' CPU clock, in seconds.
 
 def command(folder: Path, suite: str) -> str:
     place = f'"{folder}"' if " " in str(folder) else folder
-    verb = "compare …" if suite == SUITE else f"bench --suite {suite}"
+    verb = {SUITE: "compare …", OWN_TABLES: "bench --data …"}.get(suite, f"bench --suite {suite}")
     return f"`ensembles {verb} --out {place}`"
 
 

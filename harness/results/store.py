@@ -27,6 +27,7 @@ from harness.results.layout import (
     REPORT,
     REPORT_MARK,
     SETTLED,
+    SHAPE,
     Row,
     RunInfo,
 )
@@ -53,14 +54,14 @@ def csv_lines(rows: Iterable[Iterable]) -> str:
 class Store:
     """Open one with `open_store`, which holds the folder's lock.
 
-    A run that plans as it goes has no `planned_keys` until it concludes.
+    A run that plans as it goes has no `planned_keys` until it ends.
     """
 
     def __init__(self, folder: Path, info: RunInfo, planned_keys: Collection[tuple] | None) -> None:
         self.folder = folder
         self.info = info
         self._planned_keys = planned_keys
-        self.columns = [*COLUMNS, *ORIGIN, *(EXTRA_COLUMNS if info.suite == SUITE else ())]
+        self.columns = [*COLUMNS, *ORIGIN, *(EXTRA_COLUMNS if info.suite == SUITE else SHAPE)]
         self._check_ownership()
         if not (folder / INFO).exists():
             self._write_info(info)
@@ -72,10 +73,23 @@ class Store:
         exists = (self.folder / CASES).exists()
         return (self._read(CASES) if exists else pd.DataFrame()).reindex(columns=self.columns)
 
-    def conclude(self, keys: Collection[tuple], study: dict) -> None:
+    @property
+    def current(self) -> list[Row]:
+        """The cases from this code on this machine."""
+        rows = self.cases.to_dict("records")
+        return [row for row in rows if row["identity"].startswith(self.info.fingerprint)]
+
+    def expect(self, planned: int) -> None:
+        """Say how many cases a whole run now has. The next new row records it."""
+        self.info, self._changed = replace(self.info, planned=planned), False
+
+    def keep_only(self, keys: Collection[tuple]) -> None:
         self._planned_keys = keys
-        self._write_info(replace(self.info, planned=len(keys), study=study))
         self.tidy()
+
+    def conclude(self, keys: Collection[tuple], study: dict) -> None:
+        self._write_info(replace(self.info, planned=len(keys), study=study))
+        self.keep_only(keys)
 
     def finished(self, tables: Iterable[str]) -> set[str]:
         """The identities of the jobs that these tables already settle."""

@@ -23,7 +23,7 @@ from harness.comparing.steps import planning
 from harness.data import GENERATORS
 from harness.data.generators import COLUMNS, Generator
 from harness.intake.prepared import Prepared, prepare
-from harness.measure.workers import LocalWorker
+from harness.measure.workers import LocalWorkers
 from harness.results.layout import Row
 from harness.results.study import Question
 
@@ -77,7 +77,7 @@ def table_of(scenario: Scenario, seed: int) -> Prepared:
     return prepare(frame, "y", time="day" if scenario.twist is drifting else None)
 
 
-def answer_on(data: Prepared, worker: LocalWorker) -> Answer:
+def answer_on(data: Prepared, worker: LocalWorkers) -> Answer:
     """By `compare`'s own plan, contenders and default budget."""
     request = request_of(data, Question("", budget_seconds=(seconds := default_seconds(len(data)))))
     with tempfile.TemporaryDirectory() as scratch:
@@ -90,7 +90,7 @@ def share_of_runs(scenarios: list[Scenario], lanes: int, lane: int) -> Counter:
     """Small fits gain little from threads, so each core has a worker and runs of its own."""
     runs = [(at, run) for at, scenario in enumerate(scenarios) for run in range(scenario.runs)]
     counts = Counter[tuple[int, str]]()
-    with closing(LocalWorker(threads=1)) as worker:
+    with closing(LocalWorkers(threads=1)) as worker:
         for at, run in runs[lane::lanes]:
             answer = answer_on(table_of(scenarios[at], 1_000 * at + run), worker)
             counts[at, answer.conclusion] += 1

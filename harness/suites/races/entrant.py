@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from harness.measure.provenance import Needs
+from harness.models.needs import Needs
 from harness.models.trial import Predict, Setup, Trial, public_predictor
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.data import TABLES, Clusters, Dataset, Source
 from harness.measure.case import Case, Timing
-from harness.measure.provenance import Needs
+from harness.models.needs import Needs
 from harness.results.layout import OURS
 from harness.suites.races import boosting, overhead, trees
 from harness.suites.races.entrant import Builder, Entrant, Work

@@ -14,7 +14,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 import ensembles
 from harness.data import TABLES
 from harness.measure.case import Case, Timing
-from harness.measure.provenance import Needs
+from harness.models.needs import Needs
 from harness.models.peers import peer_model
 from harness.models.trial import Setup, Trial
 from harness.results.layout import AUTOBOOST, REFERENCE, Row

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import harness
 from harness.cli import main
-from harness.measure.workers import LocalWorker
+from harness.measure.workers import LocalWorkers
 from harness.suites.verdicts import BOXES, answer_on, table_of, without_a_gain
 from tests.browsing import visit
 
@@ -139,7 +139,7 @@ def test_the_simulation_tells_a_true_gain_from_none(monkeypatch):
     monkeypatch.setattr("harness.suites.verdicts.default_seconds", lambda _: 600)
     monkeypatch.setattr("harness.comparing.plan.STRONG_SINGLES", ("splines", "kernel machine"))
     monkeypatch.setattr("harness.analyse.answer.STRONG_SINGLES", ("splines", "kernel machine"))
-    with closing(LocalWorker()) as worker:
+    with closing(LocalWorkers()) as worker:
         scenarios = (
             without_a_gain("linear_truth")[0]._replace(rows=100),
             BOXES._replace(rows=1_000),

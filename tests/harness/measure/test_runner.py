@@ -9,10 +9,11 @@ import pytest
 
 from harness.errors import InputError
 from harness.measure.experiment import Experiment, source_files
-from harness.measure.provenance import HARNESS, MEASURING_CODE, Needs, files_in, installation
+from harness.measure.provenance import HARNESS, MEASURING_CODE, files_in, installation
 from harness.measure.runner import run_jobs
 from harness.measure.worker import Worker
-from harness.measure.workers import LocalWorker
+from harness.measure.workers import LocalWorkers
+from harness.models.needs import Needs
 from harness.results.reading import Run
 from harness.results.store import open_store
 from harness.suites.catalogue import speed
@@ -22,7 +23,7 @@ from tests.harness.made_up import Task, broken, info, keys_of, squares
 
 def run(folder, jobs, **changes):
     keys = keys_of(job.describe() for job in jobs if isinstance(job, Task))
-    with open_store(folder, info(**changes), keys) as store, closing(LocalWorker()) as worker:
+    with open_store(folder, info(**changes), keys) as store, closing(LocalWorkers()) as worker:
         return run_jobs(jobs, worker, store)
 
 

@@ -7,7 +7,7 @@ from harness.analyse.untuned import overall, ratios
 from harness.data import TABLES
 from harness.measure.case import Timing
 from harness.measure.job import Skipped
-from harness.measure.provenance import Needs
+from harness.models.needs import Needs
 from harness.models.trial import Setup, public_predictor
 from harness.results.layout import KEY, OURS
 from harness.suites.catalogue import SUITES
