@@ -34,7 +34,8 @@ test: $(VENV)/.with-dev
 	$(RUN) pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-peers: $(VENV)/.with-dev $(VENV)/.with-peers  ## The races, with every other library installed
-	$(RUN) pytest tests/harness/suites/test_races.py tests/harness/models/test_rivals.py
+	$(RUN) pytest tests/harness/suites/test_races.py tests/harness/suites/test_grid.py \
+		tests/harness/models/test_rivals.py
 
 test-upstream: $(VENV)/.with-dev  ## scikit-learn's own tests, against the list of expected failures
 	$(RUN) tests.upstream.run

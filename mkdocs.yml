@@ -102,8 +102,12 @@ nav:
       - Your own data: decide/your-own-data.md
   - Results:
       - One model or many: results/index.md
+      - What each step buys: results/steps.md
+      - What predicts the gain: results/signs.md
+      - Common questions: results/questions.md
       - What it costs: results/costs.md
       - Learning curves: results/curves.md
+      - Every model: results/models.md
       - Speed: results/speed.md
       - AutoBoost: results/autoboost.md
       - AutoEnsemble: results/autoensemble.md

@@ -11,11 +11,11 @@ on:
       suite:
         description: The suite to record again
         type: choice
-        options: [full, speed, autoboost, autoensemble, verdicts]
+        options: [full, lessons, speed, autoboost, autoensemble, verdicts]
         default: full
 
 env:
-  # The README quotes the times of the other two, so they are recorded only on request.
+  # The README quotes the others' times, so they are recorded only on request.
   SUITE: ${{ inputs.suite || 'full' }}
 
 permissions: {}

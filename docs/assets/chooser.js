@@ -1,7 +1,6 @@
-const sizes = JSON.parse(document.querySelector("#sizes").textContent);
+const { bands, profiles, code } = JSON.parse(document.querySelector("#advice").textContent);
 const form = document.querySelector("#limits");
-const FEW_TABLES = 4;
-const TIE = 1.01; // An ensemble must remove 1% of the loss to be worth its cost.
+const MOST_ROWS = 1_000_000;
 
 const count = (number) => number.toLocaleString("en");
 
@@ -18,26 +17,27 @@ function obstacles(model) {
   ].filter(Boolean);
 }
 
-function advice(best, single, size) {
-  const where = `at ${count(size.rows)} rows`;
+function advice(best, band) {
+  const where = `on tables like yours, at about ${count(band)} rows`;
   if (!best) return `No measured model meets these limits ${where}.`;
-  if (best.name === "constant") return `Within these limits, nothing beat a constant ${where}.`;
   const kind = best.isEnsemble ? "an ensemble" : "a single model";
-  const lead = best.isEnsemble && single ? Math.round(100 * (1 - best.loss / single.loss)) : 0;
-  const margin = lead ? ` Its loss was ${lead}% below that of ${single.name}, the single model that did best overall within them.` : "";
-  return `Start with ${best.name}, ${kind}. It did best within your limits ${where}.${margin}`;
+  return `Start with ${best.name}, ${kind}. It did best within your limits ${where}. One prediction took ${best.cells[1]}.`;
 }
 
-function caveats(rows, size) {
-  const [least, most] = [sizes[0].rows, sizes.at(-1).rows];
-  const tables = size.datasets.length;
+function caveats(rows, band) {
   return [
-    (rows < least || rows > most) &&
-      `${count(rows)} rows lies outside what was measured, which is ${count(least)} to ${count(most)}. The ranking and the times may not carry over.`,
-    rows > 1.5 * size.rows && form.training.value !== "" &&
-      `Training was timed on ${count(size.rows)} rows, and will take longer on yours.`,
-    tables < FEW_TABLES && `Only ${tables === 1 ? "one table was" : `${tables} tables were`} measured at this size.`,
+    (rows < bands[0] || rows > MOST_ROWS) &&
+      `${count(rows)} rows lies outside what was measured, which is ${count(bands[0])} to ${count(MOST_ROWS)}. The ranking and the times may not carry over.`,
+    rows > 1.5 * band && form.training.value !== "" &&
+      `Training was timed on about ${count(band)} rows, and will take longer on yours.`,
   ].filter(Boolean);
+}
+
+function listing(best, band) {
+  const block = element("pre", "", "listing");
+  block.tabIndex = 0;
+  block.append(element("code", code[[band, Number(form.target_kind.value > 0), best.name]]));
+  return block;
 }
 
 function rankingRow(model, best) {
@@ -54,17 +54,17 @@ function choose() {
     ranking.replaceChildren();
     return choice.replaceChildren(element("p", "Enter the number of training rows.", "caveat"));
   }
-  const distance = (size) => Math.abs(Math.log(size.rows / rows));
-  const size = sizes.reduce((nearest, other) => (distance(other) < distance(nearest) ? other : nearest));
-  const allowed = size.models.filter((model) => !obstacles(model).length);
-  const single = allowed.find((model) => !model.isEnsemble);
-  const best = single?.loss < TIE * allowed[0]?.loss ? single : allowed[0];
+  const distance = (band) => Math.abs(Math.log(band / rows));
+  const band = bands.reduce((nearest, other) => (distance(other) < distance(nearest) ? other : nearest));
+  const { models, datasets } = profiles[[band, form.target_kind.value, form.columns.value]];
+  const best = models.find((model) => !obstacles(model).length);
   choice.replaceChildren(
-    element("p", advice(best, single, size), "advice"),
-    ...caveats(rows, size).map((text) => element("p", text, "caveat")),
-    element("p", `Evidence from ${size.datasets.join(", ")}.`, "source"),
+    element("p", advice(best, band), "advice"),
+    ...caveats(rows, band).map((text) => element("p", text, "caveat")),
+    ...(best ? [listing(best, band)] : []),
+    element("p", `Evidence from ${datasets.join(", ")}.`, "source"),
   );
-  ranking.replaceChildren(...size.models.map((model) => rankingRow(model, best)));
+  ranking.replaceChildren(...models.map((model) => rankingRow(model, best)));
 }
 
 form.addEventListener("input", choose);

@@ -148,8 +148,7 @@ class Answer:
 
     @property
     def absentees(self) -> list[str]:
-        asked = self.question
-        return self.lacking(self.gain, against_singles=not (asked.baseline or asked.interpretable))
+        return self.lacking(self.gain, against_singles=self.question.is_about_the_best_single)
 
     @property
     def is_withheld(self) -> bool:

@@ -11,6 +11,7 @@ import pandas as pd
 from harness.analyse.cell import Cell
 from harness.analyse.paired import Gain
 from harness.data import GENERATORS
+from harness.results.layout import SHAPE
 
 CELL = ["dataset", "n_train"]
 COSTS = [
@@ -23,6 +24,7 @@ COSTS = [
     "peak_memory_bytes",
 ]
 GAIN_COLUMNS = ["gain", "low", "high"]
+BANDS = (100, 1_000, 10_000, 40_000)
 TREE_FAMILIES = ("bagging", "forest", "AdaBoost", "boosting")
 
 
@@ -35,6 +37,13 @@ def with_verdicts(gains: pd.DataFrame) -> pd.DataFrame:
 
 def geometric_mean(values: pd.Series) -> float:
     return float(np.exp(np.log(values).mean()))
+
+
+def by_band(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add the `band` of sizes that each is nearest to, and keep a dataset's largest in each."""
+    distances = np.abs(np.log(rows.n_train.to_numpy(float)[:, None] / BANDS))
+    rows = rows.assign(band=np.array(BANDS)[distances.argmin(axis=1)])
+    return rows[rows.n_train == rows.groupby(["dataset", "band"]).n_train.transform("max")]
 
 
 def unbeaten(loss: np.ndarray, cost: np.ndarray) -> np.ndarray:
@@ -67,10 +76,11 @@ class Grid:
 
     @cached_property
     def models(self) -> pd.DataFrame:
-        """For each model in each cell: its loss, and its median costs."""
+        """For each model in each cell: its loss, and its median costs on the shared repeats."""
         keys = [*CELL, "model", "family", "is_ensemble", "metric"]
         aggregates = {"accuracy": "mean", "repeat": "size"} | dict.fromkeys(COSTS, "median")
-        models = self.cases.groupby(keys, sort=False).agg(aggregates)
+        costs = self.cases[COSTS].where(self._is_shared, axis=0)
+        models = self.cases.assign(**costs).groupby(keys, sort=False).agg(aggregates)
         models = models.reset_index().rename(columns={"repeat": "repeats"})
         models["loss"] = [cell.losses[model] for cell, model in self._each(models)]
         for name, cost in (("latency", "latency_p50_us"), ("training", "fit_seconds")):
@@ -96,25 +106,20 @@ class Grid:
     @cached_property
     def contests(self) -> pd.DataFrame:
         """The best ensemble against the best single model, in each cell that has both."""
-        return self._contests(self.models, CELL)
-
-    @cached_property
-    def family_contests(self) -> pd.DataFrame:
-        """As `contests`, for the best of each family of ensembles."""
-        return self._contests(self.models, [*CELL, "family"])
+        return self._contests(self.models)
 
     @cached_property
     def tree_contests(self) -> pd.DataFrame:
         """As `contests`, for the ensembles of trees alone."""
         is_trees = self.models.family.isin(TREE_FAMILIES) | (self.models.model == "even blend")
-        return self._contests(self.models[is_trees], CELL)
+        return self._contests(self.models[is_trees])
 
     @cached_property
     def overall(self) -> pd.DataFrame:
         """Each model across the cells: its gain over the best single model, and its costs."""
         by_model = self.gains.groupby(["model", "family", "is_ensemble"])
         overall = by_model.agg(
-            gain=("gain", lambda gains: 1 - geometric_mean(1 - gains)),
+            gain=("gain", "median"),
             wins=("verdict", lambda verdicts: (verdicts == "helps").sum()),
             ties=("verdict", lambda verdicts: (verdicts == "no_clear_gain").sum()),
             losses=("verdict", lambda verdicts: (verdicts == "hurts").sum()),
@@ -147,13 +152,30 @@ class Grid:
         is_real = ~self.cases.dataset.isin(GENERATORS)
         return self if is_real.all() or not is_real.any() else Grid(self.cases[is_real])
 
+    @cached_property
+    def shared(self) -> Grid:
+        """The repeats that every model ran. Later ones go to the leaders, and would bias a mean."""
+        return Grid(self.cases[self._is_shared])
+
+    @cached_property
+    def _is_shared(self) -> pd.Series:
+        last = self.cases.groupby([*CELL, "model"])["repeat"].transform("max")
+        first = last.groupby([self.cases[name] for name in CELL]).transform("min")
+        return self.cases["repeat"] <= first
+
+    @cached_property
+    def tables(self) -> pd.DataFrame:
+        """Each dataset's rows, task and shape. A folder from release 0.1.0 lacks the shape."""
+        facts = self.cases.reindex(columns=["dataset", "task", "n_rows", *SHAPE])
+        return facts.groupby("dataset").first()
+
     def _each(self, models: pd.DataFrame) -> Iterable[tuple[Cell, str]]:
         rows = zip(models.dataset, models.n_train, models.model, strict=True)
         return ((self.cells[dataset, size], model) for dataset, size, model in rows)
 
-    def _contests(self, models: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    def _contests(self, models: pd.DataFrame) -> pd.DataFrame:
         rows = []
-        for (dataset, size, *_), rivals in models[models.is_ensemble].groupby(by, sort=False):
+        for (dataset, size), rivals in models[models.is_ensemble].groupby(CELL):
             if (cell := self.cells[dataset, size]).singles:
                 families = dict(zip(rivals.model, rivals.family, strict=True))
                 single, best, gain = cell.contest([*families])

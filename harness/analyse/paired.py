@@ -26,6 +26,7 @@ Verdict = Literal["helps", "no_clear_gain", "hurts"]
 ERROR_RATE = 0.05
 LEAST_GAIN = 0.01
 ABOUT_EQUAL = 0.02
+PRIOR_REPEATS = 2  # What the expected spread is worth, so that two repeats are not next to none.
 LEAST_LOSS = 1e-9  # A perfect score has no logarithm.
 
 
@@ -84,7 +85,7 @@ def standard_error(differences: NDArray, influence: NDArray, sizes: Scores) -> t
     unexpected = excess * (1 / repeats + train_share)
     if (variance := expected + unexpected) == 0:
         return 0.0, np.inf
-    doubt = expected**2 / (repeats * (blocks - 1)) + unexpected**2 / max(repeats - 1, 1)
+    doubt = expected**2 / (repeats * (blocks - 1)) + unexpected**2 / (repeats - 1 + PRIOR_REPEATS)
     return np.sqrt(variance), variance**2 / doubt
 
 

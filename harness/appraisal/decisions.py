@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from harness.appraisal.held_out import HeldOut
 from harness.results.layout import Row
+from harness.results.study import implied_threshold
 
 MISS_COSTS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1_000, 2_000, 5_000, 10_000)
 CLEAR = 2  # Standard errors.
@@ -16,11 +17,6 @@ PARTS = 10
 class Decision(NamedTuple):
     threshold: float
     flags: NDArray  # For the held-out rows, each by a threshold that it had no part in choosing.
-
-
-def implied_threshold(miss_cost: float) -> float:
-    """Above it, a row's chance times the cost of a miss outweighs the chance of a false alarm."""
-    return 1 / (1 + miss_cost)
 
 
 def decide(held: HeldOut, miss_cost: float | None) -> Decision:

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from harness.data import Dataset
+from harness.appraisal.held_out import HeldOut
 from harness.results.layout import Row
 
 BINS, SHOWN = 5, 5
@@ -13,9 +13,10 @@ LEAST_ROWS, LEAST_SHARE, LEAST_RATIO = 30, 0.02, 1.2
 ERROR_RATE = 0.05
 
 
-def worst_segments(rows: Dataset, errors: NDArray, places: NDArray) -> list[Row]:
+def worst_segments(held: HeldOut, errors: NDArray, places: NDArray) -> list[Row]:
     """The worst segment of each column at `places`, with Bonferroni's correction for the search."""
-    segments = pd.concat([segments_of(rows, errors, place) for place in places], ignore_index=True)
+    rows = held.rows
+    segments = pd.concat([segments_of(held, errors, place) for place in places], ignore_index=True)
     segments = segments[segments.rows >= max(LEAST_ROWS, LEAST_SHARE * len(rows))]
     usual, clear = rows.mean(errors), -ndtri(ERROR_RATE / max(len(segments), 1))
     is_clear = segments.error - usual > clear * segments.uncertainty.clip(
@@ -26,14 +27,14 @@ def worst_segments(rows: Dataset, errors: NDArray, places: NDArray) -> list[Row]
     return worst.assign(usual=usual).drop(columns="uncertainty").to_dict("records")
 
 
-def segments_of(rows: Dataset, errors: NDArray, place: int) -> pd.DataFrame:
+def segments_of(held: HeldOut, errors: NDArray, place: int) -> pd.DataFrame:
     """A segment is one level, a fifth of a column's numbers, or its missing values."""
+    rows, weights = held.rows, held.weights
     values, levels = rows.X[:, place], rows.levels_at(place)
     present, keys = values[~np.isnan(values)], values
     if not levels and len(np.unique(present)) > BINS:
         edges = np.quantile(present, np.arange(1, BINS) / BINS)
         keys = np.where(np.isnan(values), np.nan, edges.searchsorted(values))
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     _, member = np.unique(keys, return_inverse=True)
     totals = np.bincount(member, weights)
     means = np.bincount(member, weights * errors) / totals

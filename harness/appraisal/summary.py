@@ -26,5 +26,5 @@ def appraise(
         errors = held.predictions != y
         figures = {"error": mean(errors), "guess_error": mean(held.guesses != y)}
         tables = {"classes": decisions.by_class(held)}
-    tables["segments"] = worst_segments(held.rows, errors.astype(float), places)
+    tables["segments"] = worst_segments(held, errors.astype(float), places)
     return Appraisal(model, figures | {"rows": len(y)}, tables)

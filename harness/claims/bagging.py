@@ -1,4 +1,4 @@
-"""Claims about averaging, bagging and random forests."""
+"""Claims about averaging and bagging."""
 
 import math
 
@@ -9,20 +9,23 @@ from harness.analyse.grid import CELL, Grid
 from harness.claims.claim import GRID, Finding, claim, finding
 
 
-@claim(
-    1,
-    "The mean of M models has variance σ²(ρ + (1 − ρ)/M), and one member's bias.",
-    "variance_of_average",
-)
+@claim("1a", "The mean of M models has variance σ²(ρ + (1 − ρ)/M).", "variance_of_average")
 def variance_formula(table: DataFrame) -> Finding:
     miss = (table.variance / table.formula - 1).abs().max()
+    return finding(
+        f"With ρ from {table.rho.min():.2f} to {table.rho.max():.2f}, the formula is within "
+        f"{miss:.1%} of the measured variance.",
+        miss < 0.1,
+    )
+
+
+@claim("1b", "The mean of many models has the same bias as one of them.", "variance_of_average")
+def same_bias(table: DataFrame) -> Finding:
     bias = side_by_side(table, "members", "max_features", value="bias_squared")
     drift = (bias.iloc[:, -1] / bias[1] - 1).abs().max()
     return finding(
-        f"With ρ from {table.rho.min():.2f} to {table.rho.max():.2f}, the formula is within "
-        f"{miss:.1%} of the measured variance. Squared bias moves by at most {drift:.1%} between "
-        f"one tree and {table.members.max()}.",
-        miss < 0.1 and drift < 0.1,
+        f"Squared bias moves by at most {drift:.1%} between one tree and {table.members.max()}.",
+        drift < 0.1,
     )
 
 
@@ -40,52 +43,56 @@ def committee(table: DataFrame) -> Finding:
     )
 
 
-@claim(
-    3,
-    "Bagging removes variance, boosting removes bias, and stacking removes some of each.",
-    "decomposition",
-)
-def decomposition(table: DataFrame) -> Finding:
+def moved(table: DataFrame, before: list[str], after: str) -> tuple[float, float, str]:
+    """The changes in squared bias and variance from the best of `before`, and those in words."""
     parts = table[table.dataset == "friedman1"].set_index("model")[["bias_squared", "variance"]]
-    bagging = parts.loc["bagging"] - parts.loc["full tree"]
-    boosting = parts.loc["boosted shallow trees"] - parts.loc["shallow tree"]
-    members = parts.loc[["linear", "random forest", "gradient boosting"]]
-    stacking = parts.loc["stacking"] - members.loc[members.sum(axis=1).idxmin()]
-    first_two = bagging.variance < -abs(bagging.bias_squared) and boosting.bias_squared < -abs(
-        boosting.variance
+    start = parts.loc[before].sum(axis=1).idxmin()
+    bias, variance = parts.loc[after] - parts.loc[start]
+    sentence = (
+        f"On Friedman's function, going from {start} to {after} changes the squared bias by "
+        f"{bias:+.2f} and the variance by {variance:+.2f}."
     )
-    moves = [
-        f"{each.bias_squared:+.2f} and {each.variance:+.2f}"
-        for each in (bagging, boosting, stacking)
-    ]
+    return bias, variance, sentence
+
+
+@claim("3a", "Bagging mainly removes variance.", "decomposition")
+def bagging_removes_variance(table: DataFrame) -> Finding:
+    bias, variance, sentence = moved(table, ["full tree"], "bagging")
+    return finding(sentence, variance < -abs(bias))
+
+
+@claim("3b", "Boosting mainly removes bias.", "decomposition")
+def boosting_removes_bias(table: DataFrame) -> Finding:
+    bias, variance, sentence = moved(table, ["shallow tree"], "boosted shallow trees")
+    return finding(sentence, bias < -abs(variance))
+
+
+@claim("3c", "A stack has both less bias and less variance than its best member.", "decomposition")
+def stacking_removes_both(table: DataFrame) -> Finding:
+    members = ["linear", "random forest", "gradient boosting"]
+    bias, variance, sentence = moved(table, members, "stacking")
+    return finding(sentence, bias < 0 and variance < 0)
+
+
+def right_choice(grid: Grid, chosen: str, other: str, *, overfits: bool) -> Finding:
+    losses = side_by_side(grid.shared.models, "model", *CELL)
+    losses = losses[(losses["full tree"] > losses["readable tree"]) == overfits]
+    ratios = (losses[chosen] / losses[other]).dropna()
     return finding(
-        f"On Friedman's function, squared bias and variance change by {moves[0]} on bagging a full "
-        f"tree, by {moves[1]} on boosting a shallow one, and by {moves[2]} from a stack's best "
-        "member to the stack.",
-        first_two and (stacking < 0).all(),
-        {"it is said of bagging and boosting only": first_two},
+        f"Where a full tree does {'worse' if overfits else 'better'} than one of at most 16 "
+        f"leaves, {chosen} matches or beats {other} in {tally(ratios <= TIE)} cases.",
+        usually(ratios <= TIE),
     )
 
 
-@claim(4, "Choose bagging when a tree overfits, and boosting when it underfits.", GRID)
-def bag_or_boost(grid: Grid) -> Finding:
-    losses = side_by_side(grid.models, "model", *CELL)
-    losses = losses[["full tree", "readable tree", "bagging", "gradient boosting"]].dropna()
-    overfits = losses["full tree"] > losses["readable tree"]
-    chosen = losses.bagging.where(overfits, losses["gradient boosting"])
-    regret = chosen / losses[["bagging", "gradient boosting"]].min(axis=1)
-    is_right = regret <= TIE
-    return finding(
-        "Where a full tree does worse than one of at most 16 leaves, bagging matches or beats "
-        f"boosting in {tally(is_right[overfits])} cases. Elsewhere boosting matches or beats "
-        f"bagging in {tally(is_right[~overfits])}. The rule's loss is {change(regret)} than the "
-        "better choice's.",
-        usually(is_right[overfits]) and usually(is_right[~overfits]),
-        {
-            "the tree underfits": usually(is_right[~overfits]),
-            "the tree overfits": usually(is_right[overfits]),
-        },
-    )
+@claim("4a", "When a tree overfits, bagging is a better cure than boosting.", GRID)
+def bag_what_overfits(grid: Grid) -> Finding:
+    return right_choice(grid, "bagging", "gradient boosting", overfits=True)
+
+
+@claim("4b", "When a small tree underfits, boosting is a better cure than bagging.", GRID)
+def boost_what_underfits(grid: Grid) -> Finding:
+    return right_choice(grid, "gradient boosting", "bagging", overfits=False)
 
 
 @claim(5, "About 37% of the rows are missing from a bootstrap sample.", "bootstrap_omission")
@@ -99,30 +106,38 @@ def omitted_rows(table: DataFrame) -> Finding:
     )
 
 
-@claim(
-    6,
-    "Bagging improves unstable learners, and does nothing for linear models or stumps.",
-    "bagging_stability",
-)
-def stability(table: DataFrame) -> Finding:
-    table = table.assign(ratio=table.bagged_loss / table.loss)
-    is_crowded = table.n_train < 2 * table["columns"]
-    ratios = side_by_side(table[table.n_train == table.n_train.max()], "model", value="ratio")
-    unstable_gain = usually(ratios[["full tree", "small network"]].stack() < 1 / TIE)
-    is_unmoved = (ratios[["least squares", "stump"]] > 1 / TIE).all()
-    crowded = table.ratio[is_crowded].min()
+def bagged_ratios(table: DataFrame) -> DataFrame:
+    most = table[table.n_train == table.n_train.max()]
+    return side_by_side(most.assign(ratio=most.bagged_loss / most.loss), "model", value="ratio")
+
+
+@claim("6a", "Bagging improves unstable learners.", "bagging_stability")
+def unstable_learners(table: DataFrame) -> Finding:
+    ratios = bagged_ratios(table)
     return finding(
-        f"Bagged, the loss is {change(ratios['full tree'])} for a full tree, "
-        f"{change(ratios['small network'])} for a small network, {change(ratios.stump)} for a "
-        f"stump and {change(ratios['least squares'])} for least squares. With hardly more rows "
-        f"than columns, least squares' loss is {change(crowded)} at best.",
-        unstable_gain and is_unmoved.all() and crowded > 1 / TIE,
-        {
-            "rows far outnumber columns": unstable_gain and is_unmoved.all(),
-            "stumps count as unstable, and rows far outnumber columns": unstable_gain
-            and is_unmoved["least squares"],
-        },
+        f"Bagged, the loss is {change(ratios['full tree'])} for a full tree and "
+        f"{change(ratios['small network'])} for a small network.",
+        usually(ratios[["full tree", "small network"]].stack() < 1 / TIE),
     )
+
+
+@claim("6b", "Bagging does nothing for a linear model.", "bagging_stability")
+def stable_lines(table: DataFrame) -> Finding:
+    ratios = bagged_ratios(table)["least squares"]
+    crowded = (table.bagged_loss / table.loss)[table.n_train < 2 * table["columns"]].min()
+    is_unmoved = (ratios > 1 / TIE).all()
+    return finding(
+        f"Bagged, the loss of least squares is {change(ratios)}. With hardly more rows than "
+        f"columns, it is {change(crowded)} at best.",
+        is_unmoved and crowded > 1 / TIE,
+        {"rows far outnumber columns": is_unmoved},
+    )
+
+
+@claim("6c", "Bagging does nothing for a stump, which is a tree of one split.", "bagging_stability")
+def stable_stumps(table: DataFrame) -> Finding:
+    ratios = bagged_ratios(table).stump
+    return finding(f"Bagged, a stump's loss is {change(ratios)}.", (ratios > 1 / TIE).all())
 
 
 @claim(7, "Out-of-bag error is a fair estimate of the error on new rows.", "out_of_bag")
@@ -139,76 +154,4 @@ def out_of_bag(table: DataFrame) -> Finding:
         f"{excess[table.copies == 2].mean():+.1f} when each row appears twice.",
         is_fair.all(),
         {"there are hundreds of independent rows, and enough trees": usually(is_fair[is_plain])},
-    )
-
-
-@claim(
-    8,
-    "One strong feature makes bagged trees alike, and sampling features puts that right.",
-    "dominant_feature",
-)
-def dominant_feature(table: DataFrame) -> Finding:
-    rows = table.set_index("max_features")
-    bagged, third, fewest = rows.loc[10], rows.loc[3], rows.loc[1]
-    decorrelates = bagged.root_share > 0.9 and third.rho < bagged.rho
-    return finding(
-        "From all 10 features a split to 3, the strong one's share of the roots goes from "
-        f"{bagged.root_share:.0%} to {third.root_share:.0%}, ρ from {bagged.rho:.2f} to "
-        f"{third.rho:.2f}, and the forest's loss is {change(third.loss / bagged.loss)}. With 1 it "
-        f"is {change(fewest.loss / bagged.loss)}.",
-        decorrelates and third.loss < bagged.loss / TIE,
-        {"the aim is a lower correlation, which need not lower the loss": decorrelates},
-    )
-
-
-@claim(
-    9, "A split should see √p of p features for classes, and p/3 for numbers.", "feature_sampling"
-)
-def customary_features(table: DataFrame) -> Finding:
-    cases = ["noise_columns", "dataset"]
-    regret = table[table.is_customary].set_index(cases).loss / table.groupby(cases).loss.min()
-    is_right, noisy = regret <= TIE, table.noise_columns.max()
-    return finding(
-        f"The custom ties with the best of five settings on {tally(is_right[0])} datasets, and on "
-        f"{tally(is_right[noisy])} once {noisy} columns of noise are added. At worst its loss is "
-        f"{change(regret.max())}.",
-        usually(is_right[0]) and usually(is_right[noisy]),
-        {"few columns are noise": usually(is_right[0])},
-    )
-
-
-@claim(10, "A forest has to sample both its rows and its features.", "randomisation")
-def both_samplings(table: DataFrame) -> Finding:
-    losses = side_by_side(table, "sampling")
-    ratios = losses.div(losses.both, axis=0)
-    is_needed = ratios[["rows", "features"]].min(axis=1) > TIE
-    return finding(
-        f"Both together beat each alone on {tally(is_needed)} datasets. Against both, the loss is "
-        f"{change(ratios.features)} with features alone, {change(ratios.rows)} with rows alone, "
-        f"{change(ratios.neither)} with neither and {change(ratios['extra trees'])} for extra "
-        "trees.",
-        usually(is_needed),
-    )
-
-
-@claim(
-    11,
-    "Adding trees cannot overfit a forest, and its trees are best grown to full depth.",
-    "more_trees",
-    "leaf_size",
-)
-def never_overfits(trees: DataFrame, leaves: DataFrame) -> Finding:
-    curves = side_by_side(trees, "trees", "model", "noise")
-    rebound = (curves.iloc[:, -1] / curves.min(axis=1)).groupby("model").max()
-    by_leaf = side_by_side(leaves, "leaf_rows", "noise", value="truth_loss")
-    regret = by_leaf[1] / by_leaf.min(axis=1)
-    is_safe = rebound["random forest"] <= TIE
-    return finding(
-        f"At {trees.trees.max():,} trees a forest's loss is at most "
-        f"{rebound['random forest'] - 1:.1%} above its lowest, and boosting's up to "
-        f"{rebound['gradient boosting'] - 1:.1%}. Full depth is {regret.iloc[0] - 1:.0%} further "
-        "from the truth than the best leaf size at the least noise, and "
-        f"{regret.iloc[-1] - 1:.0%} at the most.",
-        is_safe and (regret <= TIE).all(),
-        {"the noise is low: noisy data wants larger leaves": is_safe and regret.iloc[0] <= TIE},
     )

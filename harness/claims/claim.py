@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from harness.analyse.grid import Grid
 from harness.errors import InputError
@@ -31,55 +31,56 @@ def finding(evidence: str, holds: bool, otherwise: dict[str, bool] | None = None
     return Finding("does not hold", evidence)
 
 
-Check = Callable[..., Finding]
+Check = Callable[[Any], Finding]
 
 
 @dataclass(frozen=True)
 class Claim:
-    number: int
+    number: str  # Claims that are often made in one breath share a number, and differ by a letter.
     statement: str
-    sources: tuple[str, ...]
+    source: str
     check: Check
 
     @property
+    def group(self) -> int:
+        return int(self.number.rstrip("abc"))
+
+    @property
     def command(self) -> str:
-        only = () if GRID in self.sources else self.sources
-        return "ensembles bench --suite full" + "".join(
-            f" --only experiments/{name}/" for name in only
-        )
+        which = "full" if self.source == GRID else f"lessons --only experiments/{self.source}/"
+        return f"ensembles bench --suite {which}"
 
     def judge(self, run: Run) -> Finding:
-        tables = (
-            Grid(run.measured) if name == GRID else run.experiment(name) for name in self.sources
-        )
+        table = Grid(run.measured).real if self.source == GRID else run.experiment(self.source)
         try:
-            return self.check(*tables)
+            return self.check(table)
         except (AttributeError, LookupError) as error:
             raise InputError(
-                f"the tables for claim {self.number} in {run.folder} lack what its check reads "
-                f"({error}). `{self.command} --out {run.folder}` makes them again."
+                f"the table for claim {self.number} in {run.folder} lacks what its check reads "
+                f"({error}). `{self.command} --out {run.folder}` makes it again."
             ) from None
 
 
-CLAIMS: dict[int, Claim] = {}
+CLAIMS: dict[str, Claim] = {}
 
 
-def claim(number: int, statement: str, *sources: str) -> Callable[[Check], Check]:
-    """The check is given the table of each source, in this order."""
+def claim(number: int | str, statement: str, source: str) -> Callable[[Check], Check]:
+    """The check is given the table of the source."""
 
     def register(check: Check) -> Check:
-        CLAIMS[number] = Claim(number, statement, sources, check)
+        CLAIMS[str(number)] = Claim(str(number), statement, source, check)
         return check
 
     return register
 
 
+def in_order() -> list[Claim]:
+    return sorted(CLAIMS.values(), key=lambda each: (each.group, each.number))
+
+
 def findings(run: Run) -> dict[Claim, Finding]:
     """For each claim whose evidence the run holds. Part of a grid settles nothing."""
     held = set(run.finished_experiments)
-    has_every_model = set(run.measured.model) == set(run.cases.model)
-    if run.info.suite == "full" and not run.is_partial and has_every_model:
+    if run.info.suite == "full" and not run.is_partial and len(run.cases):
         held.add(GRID)
-    return {
-        each: each.judge(run) for _, each in sorted(CLAIMS.items()) if held >= set(each.sources)
-    }
+    return {each: each.judge(run) for each in in_order() if each.source in held}

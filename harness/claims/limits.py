@@ -30,53 +30,57 @@ def too_slow(table: DataFrame) -> Finding:
     )
 
 
-@claim(
-    21,
-    "A tree small enough to read costs only a few points, and none can stand in for a forest.",
-    "readability",
-)
+def two_classes(table: DataFrame) -> pd.Series:
+    return table.groupby("dataset").classes.first() == 2
+
+
+@claim("21a", "A tree small enough to read costs only a few points of accuracy.", "readability")
 def readability(table: DataFrame) -> Finding:
-    small = table[table.most_leaves <= READABLE_LEAVES].groupby("dataset")
-    cost = 100 * (
-        small.error.min() - table[table.model == "random forest"].set_index("dataset").error
-    )
-    fidelity = small.fidelity.max()
-    is_cheap, is_unlike = cost <= 5, fidelity < 0.95
-    is_binary = table.groupby("dataset").classes.first() == 2
+    small = table[table.most_leaves <= READABLE_LEAVES].groupby("dataset").error.min()
+    cost = 100 * (small - table[table.model == "random forest"].set_index("dataset").error)
+    is_cheap = cost <= 5
     return finding(
         f"The best tree of at most {READABLE_LEAVES} leaves is within 5 points of a forest's "
         f"accuracy on {tally(is_cheap)} datasets, and costs from {cost.min():.1f} to "
-        f"{cost.max():.1f} points. Taught to imitate the forest, it agrees on "
-        f"{fidelity.min():.0%} to {fidelity.max():.0%} of new rows.",
-        usually(is_cheap) and usually(is_unlike),
-        {
-            "there are only two classes": usually(is_cheap[is_binary])
-            and is_unlike[is_binary].mean() > 0.5
-        },
+        f"{cost.max():.1f} points.",
+        usually(is_cheap),
+        {"there are only two classes": usually(is_cheap[two_classes(table)])},
     )
 
 
-@claim(
-    22,
-    "On 200 rows bootstrap trees hardly differ, so an ensemble needs thousands.",
-    "tree_disagreement",
-    GRID,
-)
-def needs_rows(table: DataFrame, grid: Grid) -> Finding:
-    disagreement = table.disagreement[table.n_train == 200].mean()
-    losses = side_by_side(grid.models[grid.models.n_train == 100], "model", *CELL)
-    beats_tree = losses["random forest"] < losses["pruned tree"] / TIE
-    helps = grid.contests.verdict == "helps"
-    small, large = helps[grid.contests.n_train == 100], helps[grid.contests.n_train >= 3_000]
+@claim("21b", "No tree small enough to read can stand in for a forest.", "readability")
+def imitation(table: DataFrame) -> Finding:
+    fidelity = table[table.most_leaves <= READABLE_LEAVES].groupby("dataset").fidelity.max()
     return finding(
-        f"At 200 rows two trees disagree on {disagreement:.0%} of new rows. At 100 rows a forest "
-        f"beats a pruned tree on {tally(beats_tree)} datasets, and some ensemble clearly beats "
-        f"the best single model of any kind on {tally(small)}. From 3,000 rows on, one does in "
-        f"{tally(large)} cases.",
-        disagreement < 0.05 and usually(~beats_tree),
+        f"Taught to imitate the forest, a tree of {READABLE_LEAVES} leaves agrees with it on "
+        f"{fidelity.min():.0%} to {fidelity.max():.0%} of new rows. It reaches 95% on "
+        f"{tally(fidelity >= 0.95)} datasets.",
+        usually(fidelity < 0.95),
+    )
+
+
+@claim("22a", "On 200 rows, bootstrap trees hardly differ.", "tree_disagreement")
+def alike_trees(table: DataFrame) -> Finding:
+    disagreement = table.disagreement[table.n_train == 200].mean()
+    return finding(
+        f"At 200 rows two trees disagree on {disagreement:.0%} of new rows.", disagreement < 0.05
+    )
+
+
+@claim("22b", "An ensemble needs thousands of rows to be of use.", GRID)
+def needs_rows(grid: Grid) -> Finding:
+    losses = side_by_side(grid.shared.models.query("n_train == 100"), "model", *CELL)
+    beats_tree = losses["random forest"] < losses["pruned tree"] / TIE
+    helps, rows = grid.contests.verdict == "helps", grid.contests.n_train
+    small, large = helps[rows == 100], helps[rows >= 3_000]
+    return finding(
+        f"At 100 rows a forest has less loss than a pruned tree on {tally(beats_tree)} tables, and "
+        f"some ensemble clearly beats the best single model of any kind on {tally(small)}. From "
+        f"3,000 rows on, one does on {tally(large)}.",
+        usually(~beats_tree),
         {
             "the rival is the best single model of any kind, and not a tree": usually(~small)
-            and large.mean() > 0.5
+            and large.mean() > 2 * small.mean()
         },
     )
 
@@ -105,26 +109,29 @@ def best_within_budgets(table: DataFrame) -> DataFrame:
     )
 
 
-@claim(
-    24,
-    "An ensemble takes ten times as long to train, and that time is better spent on one model.",
-    "compute",
-)
-def fixed_compute(table: DataFrame) -> Finding:
+@claim("24a", "An ensemble takes ten times as long to train as one model.", "compute")
+def ten_times(table: DataFrame) -> Finding:
     seconds = side_by_side(table[table.members.isin([1, 100])], "model", *CELL, value="cpu_seconds")
     forest, boosting, pruned = (
         geometric_mean(seconds[name] / seconds["full tree"])
         for name in ("random forest", "gradient boosting", "pruned tree")
     )
-    best = pd.concat(best_within_budgets(rows) for _, rows in table.groupby("dataset"))
-    single_wins = best[False] < best[True] / TIE
-    is_dear = forest > 10 / TIMING_MARGIN
     return finding(
         f"In units of one untuned tree's CPU time, 100 forest trees take {forest:.0f}, 100 rounds "
-        f"of boosting {boosting:.0f} and a tuned tree {pruned:.0f}. Free to spend on rows, tuning "
-        f"or members, a single model wins at {tally(single_wins)} budgets.",
-        is_dear and usually(single_wins),
-        {"it is said only of the cost, against one untuned tree": is_dear},
+        f"of boosting {boosting:.0f} and a tuned tree {pruned:.0f}.",
+        forest / pruned > 10 / TIMING_MARGIN,
+        {"that model is one untuned tree": forest > 10 / TIMING_MARGIN},
+    )
+
+
+@claim("24b", "Training time is better spent on one model than on an ensemble.", "compute")
+def fixed_compute(table: DataFrame) -> Finding:
+    best = pd.concat(best_within_budgets(rows) for _, rows in table.groupby("dataset"))
+    single_wins = best[False] < best[True] / TIE
+    return finding(
+        "Free to spend on rows, tuning or members, a single model wins at "
+        f"{tally(single_wins)} budgets.",
+        usually(single_wins),
     )
 
 

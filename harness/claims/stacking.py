@@ -62,20 +62,23 @@ def weights_as_importance(table: DataFrame) -> Finding:
     )
 
 
-@claim(
-    19, "Half forest and half boosting is hard to beat, and only stacking beats it.", "combiners"
-)
-def blend_and_stack(table: DataFrame) -> Finding:
+@claim("19a", "Half forest and half boosting is as good as the best member.", "combiners")
+def even_blend(table: DataFrame) -> Finding:
     losses = side_by_side(table, "combiner", *CELL)
-    blend, stack = (losses[name] / losses["best member"] for name in ("even blend", "non-negative"))
-    is_strong, is_best = blend <= TIE, stack <= blend.clip(upper=1) * TIE
+    ratios = losses["even blend"] / losses["best member"]
     return finding(
-        f"Against the member that cross-validation picks, the blend's loss is {change(blend)}, "
-        f"and ties or wins in {tally(is_strong)} cases. A non-negative stack's is "
-        f"{change(stack)}, and it ties with or beats both in {tally(is_best)}.",
-        usually(is_strong) and usually(is_best),
-        {
-            "it is said of stacking only": usually(is_best),
-            "it is said of the blend only": usually(is_strong),
-        },
+        f"Against the member that cross-validation picks, the blend's loss is {change(ratios)}, "
+        f"and it ties or wins in {tally(ratios <= TIE)} cases.",
+        usually(ratios <= TIE),
+    )
+
+
+@claim("19b", "A stack is as good as the better of the blend and the best member.", "combiners")
+def stack_is_best(table: DataFrame) -> Finding:
+    losses = side_by_side(table, "combiner", *CELL)
+    ratios = losses["non-negative"] / losses[["even blend", "best member"]].min(axis=1)
+    return finding(
+        f"A stack with non-negative weights ties with or beats both in {tally(ratios <= TIE)} "
+        "cases.",
+        usually(ratios <= TIE),
     )

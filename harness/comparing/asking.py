@@ -27,6 +27,7 @@ class Request(NamedTuple):
 def request_of(
     data: Dataset,
     limits: Question,
+    *,
     metric: Any = None,
     baseline: Any = None,
     against: Any = (),

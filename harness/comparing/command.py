@@ -81,7 +81,16 @@ def compare(
         data = prepare(table, target, **choices)
         seconds = seconds or default_seconds(len(data))
         limits = Question("", None, seconds, latency_us, max_bytes, interpretable)
-        request = request_of(data, limits, metric, baseline, against, choose, positive, miss_cost)
+        request = request_of(
+            data,
+            limits,
+            metric=metric,
+            baseline=baseline,
+            against=against,
+            choose=choose,
+            positive=positive,
+            miss_cost=miss_cost,
+        )
         deadline = start + seconds - REPORT_SECONDS
         session = Session(folder, Path(scratch), workers, deadline, model)
         return measure_and_save(table, data, request, session)

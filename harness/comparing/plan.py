@@ -2,7 +2,7 @@
 
 1. The essential models climb through growing samples, which shows how many rows they can take. The
    strong single models are among them, unless that would leave too few rows to conclude anything.
-2. They run a fair number of folds at that size.
+2. They run two folds at that size.
 3. If no row was cut, each of the other strong models joins if it can finish those folds.
 4. All of these run what further folds they can.
 5. The other contenders join in turn, unless a row or a strong single model was cut.
@@ -37,7 +37,10 @@ from harness.results.study import (
 BOOSTING = "gradient boosting"
 ALWAYS = ("constant", "linear", READABLE, BOOSTING)
 
-LEAST_FOLDS, FAIR_FOLDS = 2, 3
+LEAST_FOLDS = 2
+CLIMBING_FOLDS = 3  # A step of the climb costs one fold, and must leave time for the least.
+# For a model that has not run: AutoEnsemble over its members' sum, and any other over boosting.
+BLEND_TIME, UNKNOWN_TIME = 0.8, 3
 CURVE_SHARE, CURVE_POINTS = 0.1, 3
 SMALLEST_SAMPLE = 25
 QUICK_CELLS = 10_000
@@ -70,8 +73,8 @@ class Plan:
         self.core = [*ALWAYS, *own, *filter(None, [asked.baseline, asked.choice])]
         if asked.baseline == BOOSTING:
             self.core.append(AUTOBOOST)  # The baseline needs a rival.
-        # Only then does the answer rest on which single model is the best.
-        self.needs_singles = not (own or asked.baseline or asked.interpretable)
+        self.needs_singles = asked.is_about_the_best_single and not own
+        # Those that every further fold must pay for.
         self.running = self.named([*self.core, *STRONG_SINGLES * self.needs_singles])
         self.most_rows, self.most_folds = most_training_rows(self.data), len(outer_folds(self.data))
         self.starting_seconds = max(asked.budget_seconds - self.budget.left, 0)
@@ -81,8 +84,7 @@ class Plan:
 
     def carry_out(self) -> Answer:
         size = self.affordable_size()
-        is_pressed = self.needs_singles and not set(self.named(STRONG_SINGLES)) <= set(self.running)
-        folds = self.add_folds(size, 1, LEAST_FOLDS if is_pressed else FAIR_FOLDS)
+        folds = self.add_folds(size, 1, LEAST_FOLDS)
         strong = self.named([*STRONG_ENSEMBLES, *STRONG_SINGLES])
         strong.sort(key=self.budget.latest_loss)  # The untried first, and then the most promising.
         has_room = size == self.most_rows
@@ -111,8 +113,8 @@ class Plan:
         if seconds := self.budget.estimate(model, size):
             return seconds
         if model.name != AUTOENSEMBLE:
-            return 3 * self.budget.estimate(self.models[BOOSTING], size)
-        return 0.8 * sum(self.estimate(member, size) for member in self.named(MEMBERS))
+            return UNKNOWN_TIME * self.budget.estimate(self.models[BOOSTING], size)
+        return BLEND_TIME * sum(self.estimate(member, size) for member in self.named(MEMBERS))
 
     def affords(self, models: list[Contender], size: int, folds: int, spare: float = 0) -> bool:
         """Whether the cases that are missing leave time to explain whichever model wins."""
@@ -142,7 +144,7 @@ class Plan:
         for step in steps[:-1]:
             spare = self.budget.left / 2
             is_sure = self.affords(self.running, self.most_rows, self.most_folds, spare)
-            if step > least and (is_sure or not self.affords(self.running, step, FAIR_FOLDS)):
+            if step > least and (is_sure or not self.affords(self.running, step, CLIMBING_FOLDS)):
                 break
             self.budget.run(self.running, step)
 
@@ -166,12 +168,11 @@ class Plan:
 
     def starts(self, size: int, must: bool = False) -> bool:
         """Run the first folds model by model, and give up once the size proves too large."""
-        folds = LEAST_FOLDS if size == self.most_rows else FAIR_FOLDS
         for model in [*self.running]:
-            if not (must or self.affords(self.running, size, folds)):
+            if not (must or self.affords(self.running, size, LEAST_FOLDS)):
                 return False
             self.run([model], size, self.budget.waves(self.most_folds)[0])
-        return must or self.affords(self.running, size, folds)
+        return must or self.affords(self.running, size, LEAST_FOLDS)
 
     def run(self, models: list[Contender], size: int, folds: range) -> None:
         failed = {

@@ -11,12 +11,19 @@ OWN = "own"  # The family of the user's own models.
 # No verdict on "the best single model", or on ensembles as a whole, is fair without these.
 STRONG_SINGLES = tuple(name for name in MEMBERS if name != AUTOBOOST)
 STRONG_ENSEMBLES = (AUTOBOOST, AUTOENSEMBLE)
+# Those that are one public call, so that advice can give the very code that was timed.
+CHOICES = (*STRONG_SINGLES, "random forest", "extra trees", "gradient boosting", *STRONG_ENSEMBLES)
 INTERPRETABLE = ("constant", "linear", READABLE)
 COVERAGE = 0.9  # Of the intervals that a report puts to the test.
 RARE_SHARE = 0.05
 UNEVEN_SHARE = 0.2  # Below it, a threshold of one half finds too few to go unquestioned.
 
 EXTRA_COLUMNS = ("average_precision", "case_seconds", "compile_seconds", "details")
+
+
+def implied_threshold(miss_cost: float) -> float:
+    """Above it, a row's chance times the cost of a miss outweighs the chance of a false alarm."""
+    return 1 / (1 + miss_cost)
 
 
 def bagged_name(model: str) -> str:
@@ -32,6 +39,11 @@ class Question(NamedTuple):
     interpretable: bool = False
     choice: str | None = None  # The model to report on, in place of the recommended one.
     miss_cost: float | None = None
+
+    @property
+    def is_about_the_best_single(self) -> bool:
+        """Only then does the answer rest on every strong single model."""
+        return not (self.baseline or self.interpretable)
 
 
 class TableDescription(NamedTuple):

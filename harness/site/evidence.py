@@ -15,7 +15,7 @@ from harness.report.sentences.runs import provenance
 from harness.report.views.grid import GridView
 from harness.report.views.races import RaceView
 from harness.report.views.untuned import AutoEnsembleView, UntunedView
-from harness.results.layout import CASES, INFO
+from harness.results.layout import CASES, GRID_SUITES, INFO
 from harness.results.reading import Run
 
 CLAIM_BOX = templates.from_string(Path(__file__).with_name("claim.html").read_text("utf-8"))
@@ -27,7 +27,7 @@ class Evidence:
     def __init__(self, recorded: Path, own: str | None) -> None:
         self._recorded = {
             suite: Run.read(recorded / suite, suite)
-            for suite in ("full", "speed", "autoboost", "autoensemble", "verdicts")
+            for suite in ("full", "lessons", "speed", "autoboost", "autoensemble", "verdicts")
         }
         self._own = {run.info.suite: run for run in self._runs_in(Path(own))} if own else {}
         self._suites = {
@@ -47,8 +47,8 @@ class Evidence:
 
     @cached_property
     def grid(self) -> GridView:
-        """The reader's full or quick suite, with whatever datasets it has, or the recorded one."""
-        runs = (self._own[suite] for suite in ("full", "quick") if suite in self._own)
+        """The reader's grid, with whatever datasets it has, or the recorded one."""
+        runs = (self._own[suite] for suite in GRID_SUITES if suite in self._own)
         view = GridView(next((run for run in runs if len(run.cases)), self._recorded["full"]))
         if view.grid.contests.empty:
             raise InputError(
@@ -60,9 +60,9 @@ class Evidence:
     @cached_property
     def full(self) -> GridView:
         """A whole full suite, for pages that name its datasets and models."""
-        run = self.grid.run
-        is_whole = run.info.suite == "full" and not run.is_partial
-        return self.grid if is_whole else GridView(self._recorded["full"])
+        run, recorded = self.grid.run, self._recorded["full"]
+        is_whole = not run.is_partial and set(run.measured.dataset) == set(recorded.cases.dataset)
+        return self.grid if is_whole else GridView(recorded)
 
     @cached_property
     def speed(self) -> RaceView:
@@ -80,11 +80,9 @@ class Evidence:
         own = self._own.get(suite)
         return own if own and len(own.measured) >= own.info.planned else self._recorded[suite]
 
-    def run_with(self, *experiments: str) -> Run:
-        suite = self._suites.get(experiments[0], "full")
-        own = self._own.get(suite)
-        has_all = own and set(experiments) <= set(own.finished_experiments)
-        return own if own and has_all else self._recorded[suite]
+    def run_with(self, experiment: str) -> Run:
+        own = (run for run in self._own.values() if experiment in run.finished_experiments)
+        return next(own, self._recorded[self._suites.get(experiment, "lessons")])
 
     def experiment(self, name: str) -> pd.DataFrame:
         return self.run_with(name).experiment(name)
@@ -95,7 +93,9 @@ class Evidence:
         origin = provenance(run, f"The experiment {experiment}")
         if not run.experiments[experiment].identity[0].startswith(run.info.fingerprint):
             origin = f"The experiment {experiment}, left from an earlier run with other code."
-        rerun = f"ensembles bench --suite {run.info.suite} --only experiments/{experiment}/"
+        rerun = (
+            f"ensembles bench --suite {self._suites[experiment]} --only experiments/{experiment}/"
+        )
         return f"{origin} Rerun: {rerun}"
 
     def check(self, holds: object, statement: str) -> str:
@@ -119,13 +119,15 @@ class Evidence:
         source = self.source(experiment)
         return Figure(self.check(holds, title), guide, panels, data, source, **options)
 
-    def finding(self, number: int) -> Finding:
-        sources = CLAIMS[number].sources
-        return CLAIMS[number].judge(self.full.run if GRID in sources else self.run_with(*sources))
+    def finding(self, number: str) -> Finding:
+        claim = CLAIMS[number]
+        if claim.source == GRID:
+            return claim.check(self.full.grid.real)
+        return claim.judge(self.run_with(claim.source))
 
-    def claim(self, number: int, *assumed: str) -> Markup:
+    def claim(self, number: int | str, *assumed: str) -> Markup:
         """Show a rule of thumb with its evidence. `assumed` lists the verdicts that fit."""
-        claim, finding = CLAIMS[number], self.finding(number)
+        claim, finding = CLAIMS[str(number)], self.finding(str(number))
         if assumed:
             verdicts = " or ".join(f"“{verdict}”" for verdict in assumed)
             statement = f"The verdict on “{claim.statement}” is {verdicts}."

@@ -10,8 +10,9 @@ from harness.results.reading import Run
 
 NAME = "overview.svg"
 SUBTITLE = [
-    "Percentage of the best single model's loss that the best ensemble removes.",
-    "Teal: the ensemble clearly wins. Orange: the single model does. Grey: no clear winner.",
+    "How much of the best single model's loss the best ensemble removes, on each table.",
+    "Teal: the ensemble clearly wins. Orange: the single model does.",
+    "Grey squares: about equal. Grey crosses: too little evidence.",
 ]
 
 

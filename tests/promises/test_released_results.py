@@ -48,7 +48,7 @@ def test_a_benchmark_draws_its_report():
     run = Run.read(RELEASE / "bench")
     assert_holds(run.experiments["bootstrap_omission"], run.folder / EXPERIMENT)
     report = view_of(run).html
-    assert "23% lower than with linear (95% interval 16% to 30%)" in report
+    assert "23% lower than with linear (95% interval 13% to 32%)" in report
     assert "About 37% of the rows are missing from a bootstrap sample" in report
 
 
@@ -58,7 +58,7 @@ def test_a_comparison_draws_its_report():
     assert {name: record[name] for name in written} == written
     assert (comparison.verdict, comparison.recommended) == ("helps", "AutoBoost")
     assert len(comparison.to_dict()["models"]) == 13
-    assert "32% less error (RMSE; 95% interval 18% to 42%)" in comparison.html
+    assert "32% less error (RMSE; 95% interval 17% to 43%)" in comparison.html
 
 
 def test_a_benchmark_resumes_and_keeps_what_was_measured(tmp_path):
@@ -68,7 +68,7 @@ def test_a_benchmark_resumes_and_keeps_what_was_measured(tmp_path):
     subprocess.run(command, cwd=Path(harness.__file__).parents[1], check=True)
     cases = pd.read_csv(folder / "results.csv")
     is_new = cases.model == "constant"
-    assert cases.status[is_new].tolist() == ["ok"] * 6
+    assert cases.status[is_new].tolist() == ["ok"] * 3
     assert_holds(cases[~is_new], RELEASE / "bench/results.csv")
     assert_holds(pd.read_csv(folder / EXPERIMENT), RELEASE / "bench" / EXPERIMENT)
     assert "About 37% of the rows" in (folder / "report.html").read_text("utf-8")

@@ -50,9 +50,14 @@ def test_lessons_have_sliders_and_notebooks_can_be_downloaded(built):
 def test_the_chooser_keeps_to_its_limits_and_its_evidence(browser, home):
     with visit(browser, home + "decide/chooser/") as page:
         choice, chosen = page.locator("#choice"), page.locator("#ranking .chosen td").first
-        expect(choice).to_contain_text("at 3,000 rows")
+        expect(choice).to_contain_text("at about 10,000 rows")
+        expect(choice.locator("code")).to_contain_text("Regressor(")
+        evidence = choice.locator(".source").inner_text()
+        page.select_option("[name=target_kind]", "One of two classes")
+        expect(choice.locator("code")).to_contain_text("Classifier(")
+        assert choice.locator(".source").inner_text() != evidence
         page.check("[name=readable]")
-        expect(chosen).to_have_text(re.compile("linear|splines|readable tree"))
+        expect(chosen).to_have_text(re.compile("linear|splines"))
         page.fill("[name=rows]", "50000000")
         expect(choice).to_contain_text("outside what was measured")
         page.fill("[name=latency]", "0.0000001")

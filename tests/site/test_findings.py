@@ -23,14 +23,14 @@ def halve_the_omitted_rows(run):
 
 def test_a_recorded_result_that_contradicts_a_page_stops_the_build(tmp_path, caplog):
     docs = shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    halve_the_omitted_rows(docs / "results/full")
+    halve_the_omitted_rows(docs / "results/lessons")
     with pytest.raises(SystemExit):
         build_site(tmp_path / "site", only=LESSON, docs_dir=str(docs))
     assert "learn/bagging.md: the recorded results contradict" in caplog.text
 
 
 def test_a_readers_result_that_contradicts_a_page_is_shown_on_it(tmp_path):
-    own = shutil.copytree(RECORDED / "full", tmp_path / "own")
+    own = shutil.copytree(RECORDED / "lessons", tmp_path / "own")
     halve_the_omitted_rows(own)
     build_site(tmp_path / "site", own, only=LESSON)
     page = (tmp_path / "site/learn/bagging/index.html").read_text("utf-8")

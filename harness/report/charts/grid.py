@@ -1,7 +1,6 @@
 """Charts of a grid of datasets, sizes and models."""
 
 import altair as alt
-import numpy as np
 import pandas as pd
 
 from harness.report.charts.encodings import (
@@ -17,45 +16,10 @@ from harness.report.charts.encodings import (
 from harness.report.parts import units
 from harness.report.parts.markup import inline
 from harness.report.parts.palette import ENSEMBLE, FAMILIES, INK, NEUTRAL, SINGLE
-from harness.report.sentences.runs import VERDICTS
 
 # Closer together near 1, where the losses of a cell often all lie.
 RATIOS = [0.125, 0.25, 0.5, 0.8, 1, 1.2, 1.5, *(2**power for power in range(1, 11))]
 FARTHEST_WHISKER = 1.5  # Beyond a cell's best and worst estimates, as a ratio.
-
-
-def gain_map(contests: pd.DataFrame) -> alt.TopLevelMixin:
-    cells = pd.DataFrame(
-        {
-            "dataset": contests.dataset,
-            "rows": contests.n_train,
-            "verdict": contests.verdict.map(VERDICTS),
-            "gain": (100 * contests.gain).map(units.count),
-            "interval": list(map(units.interval, contests.low, contests.high, strict=True)),
-            "ensemble": contests.ensemble,
-            "single": contests.single,
-            "shade": np.where(
-                contests.verdict == "no_clear_gain",
-                0.12,
-                0.3 + 0.8 * contests.gain.abs().clip(0, 0.5),
-            ),
-        }
-    )
-    by_reach = contests.sort_values("n_train").groupby("dataset").last()
-    order = by_reach.sort_values(["n_train", "gain"], ascending=False).index.tolist()
-    base = alt.Chart(inline(cells), height=ROW_PIXELS * len(order)).encode(
-        alt.X("rows:O", title="Training rows").axis(orient="top", labelAngle=0, format="~s"),
-        alt.Y("dataset:N", title=None, sort=order),
-        tooltip=[f"{name}:N" for name in cells if name != "shade"],
-    )
-    colours = alt.Scale(domain=list(VERDICTS.values()), range=[ENSEMBLE, NEUTRAL, SINGLE])
-    tiles = base.mark_rect(
-        cornerRadius=2, height=ROW_PIXELS - 2, width=alt.RelativeBandSize(0.97)
-    ).encode(alt.Fill("verdict:N", scale=colours, legend=None), alt.Opacity("shade:Q", scale=None))
-    # Bold type repeats what the colour says, for readers who cannot see it.
-    clear = alt.datum.verdict != VERDICTS["no_clear_gain"]
-    weight = alt.ExprRef(repr(alt.expr.if_(clear, "bold", "normal")))
-    return alt.layer(tiles, base.mark_text(fontWeight=weight).encode(text="gain:N"))
 
 
 def learning_curve(models: pd.DataFrame, *, with_tree: bool = True) -> alt.Chart:

@@ -10,7 +10,7 @@ from harness.report.parts import units
 from harness.report.parts.markup import Figure, Panel, Table
 from harness.report.sentences import appraisal as sentences
 from harness.report.views.run import Sections
-from harness.results.study import COVERAGE, Appraisal, Study
+from harness.results.study import COVERAGE, Appraisal, Study, implied_threshold
 
 AMOUNTS = ",.4~r"
 MOST_CLASSES = 12  # In a table that is not folded.
@@ -42,9 +42,9 @@ class AppraisalView:
         origin = ""
         if cost is not None:
             origin = " The cost of a miss implies it, and tuning it on other rows did no better."
-            if figures["threshold"] != 1 / (1 + cost):
+            if figures["threshold"] != (implied := implied_threshold(cost)):
                 origin = (
-                    f" The cost of a miss implies {units.percent(1 / (1 + cost))}, but one that "
+                    f" The cost of a miss implies {units.percent(implied)}, but one that "
                     "was tuned on other rows proved clearly cheaper."
                 )
         return [

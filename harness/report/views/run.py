@@ -74,7 +74,7 @@ class RunView:
 
     def rulings_table(self) -> Table:
         rows = [
-            (str(claim.number), claim.statement, finding.ruling, finding.evidence)
+            (claim.number, claim.statement, finding.ruling, finding.evidence)
             for claim, finding in self.rulings.items()
         ]
         return Table(("No.", "Claim", "Verdict", "Evidence"), rows, labels=4)

@@ -1,50 +1,90 @@
-"""The chooser's evidence: each model at each size, across the real tables."""
+"""The chooser's advice for each kind of table, and how that advice did on tables left out."""
 
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from harness.analyse.grid import geometric_mean
-from harness.data import GENERATORS
+from harness.analyse.choosing import ALIKE, Profile, left_out, measurements, most_alike, ranking
+from harness.analyse.grid import BANDS
 from harness.report.parts import units
-from harness.report.sentences.runs import VERDICTS
+from harness.report.parts.markup import Table
+from harness.report.sentences.runs import band_name
 from harness.site.evidence import Evidence
 
-READABLE = ("constant", "linear", "splines", "readable tree")
+READABLE = ("linear", "splines")
+# Each choice in a menu, and the number that stands for it.
+TARGETS = {
+    "A number": 0,
+    "One of two classes": 2,
+    "One of 3 to 6 classes": 4,
+    "One of 7 or more": 12,
+}
+WIDTHS = {"Up to 10": 6, "11 to 30": 18, "More than 30": 50}
+RULES = {
+    "chooser": "This chooser",
+    "gradient boosting": "Always gradient boosting",
+    "AutoBoost": "Always AutoBoost",
+    "AutoEnsemble": "Always AutoEnsemble",
+    "linear": "Always linear",
+}
 
 
 def values(evidence: Evidence) -> dict[str, Any]:
-    gains = evidence.grid.grid.gains
-    real = gains[~gains.dataset.isin(GENERATORS)]
-    sizes = (real if len(real) else gains).groupby("n_train")
-    return {"sizes": [_size(int(rows), models) for rows, models in sizes], "readable": READABLE}
+    measured = measurements(evidence.full.real)
+    profiles = map(Profile._make, product(BANDS, TARGETS.values(), WIDTHS.values()))
+    recipes = evidence.experiment("recipes")
+    regrets = left_out(measured)
+    return {
+        "advice": {
+            "bands": BANDS,
+            "profiles": {key_of(*it): advice(most_alike(measured, it)) for it in profiles},
+            "code": {
+                key_of(it.band, int(it.has_classes), it.model): it.code.replace(";", "\n")
+                for it in recipes.itertuples()
+            },
+        },
+        "targets": TARGETS,
+        "widths": WIDTHS,
+        "alike": ALIKE,
+        "regrets": regrets,
+        "regret_table": regret_table(regrets),
+    }
 
 
-def _size(rows: int, gains: pd.DataFrame) -> dict[str, Any]:
-    datasets = gains.dataset.unique().tolist()
-    # A model that skipped a table would be averaged over easier or harder ones than the rest.
-    models = [_model(some) for _, some in gains.groupby("model") if len(some) == len(datasets)]
-    models.sort(key=lambda model: model["loss"])
-    return {"rows": rows, "datasets": datasets, "models": models}
+def key_of(*parts: object) -> str:
+    return ",".join(map(str, parts))
 
 
-def _model(gains: pd.DataFrame) -> dict[str, Any]:
-    name = gains.model.iloc[0]
-    loss = geometric_mean(1 - gains.gain)
-    latency = gains.latency_p99_us.median() / 1e6
-    training = gains.fit_seconds.median()
-    record = ((gains.verdict == verdict).sum() for verdict in VERDICTS)
+def advice(alike: pd.DataFrame) -> dict[str, Any]:
+    by_model = alike.groupby("model")
+    models = [model(by_model.get_group(name), regret) for name, regret in ranking(alike).items()]
+    return {"datasets": sorted(alike.dataset.unique()), "models": models}
+
+
+def model(rows: pd.DataFrame, regret: float) -> dict[str, Any]:
+    """Each range holds four fifths of the tables, and a limit must allow for its upper end."""
+    latency, training = (
+        times.quantile([0.1, 0.9]).tolist()
+        for times in (rows.latency_p99_us / 1e6, rows.fit_seconds)
+    )
+    ranges = (" to ".join(map(units.seconds, ends)) for ends in (latency, training))
+    name = rows.model.iloc[0]
     return {
         "name": name,
-        "isEnsemble": bool(gains.is_ensemble.iloc[0]),
+        "isEnsemble": bool(rows.is_ensemble.iloc[0]),
         "isReadable": name in READABLE,
-        "loss": loss,
-        "latency": latency,
-        "training": training,
-        "cells": [
-            units.ratio(loss),
-            "–".join(map(str, record)),
-            units.seconds(latency),
-            units.seconds(training),
-        ],
+        "latency": round(latency[1], 7),
+        "training": round(training[1], 3),
+        "cells": [units.percent(regret), *ranges],
     }
+
+
+def regret_table(regrets: pd.DataFrame) -> Table:
+    medians = regrets[[*RULES]].groupby("band").median()
+    rows = [
+        (rule, *map(units.percent, (*medians[name], regrets[name].quantile(0.9))))
+        for name, rule in RULES.items()
+    ]
+    bands = (f"Rows: {band_name(band)}" for band in medians.index)
+    return Table(("Rule", *bands, "Exceeded one time in ten"), rows)

@@ -94,7 +94,7 @@ def values(evidence: Evidence) -> dict[str, Any]:
         f"Up to {READABLE_LEAVES} leaves": ("fidelity", units.percent),
         "Any size": ("most_fidelity", units.percent),
     }
-    losses = side_by_side(evidence.full.grid.at_largest.models, "model")
+    losses = side_by_side(evidence.full.real.at_largest.shared.models, "model")
     parts = evidence.experiment("attribution")
     return {
         "attribution": attribution(evidence, parts),

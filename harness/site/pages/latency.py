@@ -8,7 +8,6 @@ from harness.claims.limits import BUDGET_MS
 from harness.report.parts import units
 from harness.report.parts.markup import Figure, Panel, Slider, Table
 from harness.report.parts.palette import ENSEMBLE, FAMILIES, NEUTRAL
-from harness.report.sentences.runs import borrowed_models
 from harness.results.layout import COMPARE_ROWS
 from harness.site import plots
 from harness.site.evidence import Evidence
@@ -63,7 +62,7 @@ def by_model(evidence: Evidence, models: pd.DataFrame) -> Figure:
             times[comparers].min() > 2 * times[["random forest", "gradient boosting"]].max(),
             "A single model is not always the faster one.",
         ),
-        "Geometric mean over the datasets, each at its largest size. " + borrowed_models(cases),
+        "Geometric mean over the datasets, each at its largest size.",
         [Panel(plots.bars(rows, "model", axis, text=units.microseconds))],
         rows,
         evidence.full.source,
@@ -78,7 +77,7 @@ def values(evidence: Evidence) -> dict[str, Any]:
     table = evidence.experiment("latency")
     deep = table[table.depth == 16]
     medians = table.set_index(["library", "trees", "depth", "batch"]).p50_ms
-    models = evidence.full.grid.at_largest.overall.set_index("model")
+    models = evidence.full.real.at_largest.overall.set_index("model")
     columns = {
         "Library": ("library", str),
         "Rows": ("batch", units.count),

@@ -62,17 +62,17 @@ def values(evidence: Evidence) -> dict[str, Any]:
     columns = {"Dataset": ("dataset", str)} | {
         name.capitalize(): (name, units.percent) for name in relative.columns.drop("constant")
     }
-    largest = evidence.full.grid.at_largest
+    largest = evidence.full.real.at_largest
     contests = largest.contests
     wider, fits = (
-        side_by_side(largest.models, "model", value=name) for name in ("loss", "fit_seconds")
+        side_by_side(largest.shared.models, "model", value=name) for name in ("loss", "fit_seconds")
     )
     return {
         "step": partial(Step.between, losses, seconds),
         "auto": Step.between(wider, fits, "gradient boosting", "AutoBoost"),
         "ladder": ladder(evidence, relative),
         "by_dataset": Table.of(relative.reset_index(), columns, folded_under="Dataset by dataset"),
-        "smooth_is_best": contests.single.isin(["splines", "kernel machine", "support vectors"]),
+        "smooth_is_best": contests.single.isin(["splines", "kernel machine", "neural network"]),
         "ensemble_wins": contests.verdict == "helps",
         "stack_over_boosting": wider.stacking / wider["gradient boosting"],
     }

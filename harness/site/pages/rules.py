@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from harness.claims import CLAIMS
+from harness.claims import CLAIMS, in_order
+from harness.report.sentences.runs import provenance
 from harness.site.evidence import Evidence
 
 # Each topic's heading, its claims, and the page that explains it.
@@ -20,4 +21,8 @@ TOPICS = (
 
 def values(evidence: Evidence) -> dict[str, Any]:
     verdicts = Counter(evidence.finding(number).verdict for number in CLAIMS)
-    return {"topics": TOPICS, "verdicts": verdicts}
+    topics = [
+        (heading, [claim.number for claim in in_order() if claim.group in groups], page)
+        for heading, groups, page in TOPICS
+    ]
+    return {"topics": topics, "verdicts": verdicts, "provenance": provenance}

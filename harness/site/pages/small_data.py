@@ -4,15 +4,16 @@ from typing import Any
 
 import pandas as pd
 
-from harness.analyse.comparisons import TIE, side_by_side
-from harness.analyse.grid import CELL
+from harness.analyse.comparisons import side_by_side
+from harness.analyse.grid import CELL, by_band
 from harness.report.parts import units
 from harness.report.parts.markup import Figure, Panel, Table
+from harness.report.sentences.runs import CONCLUSIONS, band_name
 from harness.site import plots
 from harness.site.evidence import Evidence
 
 ROWS = plots.Axis("n_train", "Training rows", log=True)
-MOST_ROWS = 3_000
+MOST_ROWS = 10_000
 
 
 def disagreement(evidence: Evidence) -> Figure:
@@ -33,20 +34,18 @@ def disagreement(evidence: Evidence) -> Figure:
 def rivals(evidence: Evidence, losses: pd.DataFrame) -> Figure:
     """Only datasets that reach the largest size, so that every point speaks of the same ones."""
     datasets = losses.xs(MOST_ROWS, level="n_train").index
-    losses = losses.loc[datasets].query(f"n_train <= {MOST_ROWS}")
+    losses = losses.loc[datasets]
     ratios = losses[["pruned tree", "linear", "splines"]].rdiv(losses["random forest"], axis=0)
     gains = 1 - ratios.groupby("n_train").median()
     rows = gains.melt(value_name="gain", ignore_index=False).reset_index()
     axis = plots.Axis("gain", "Rival's loss that a forest removes", style="%")
     return Figure(
         evidence.check(
-            (gains["pruned tree"] > 0.1).all()
-            and gains.linear[25] < 0.1 < gains.linear[MOST_ROWS]
-            and gains.splines[25] < 0.05 < gains.splines[MOST_ROWS],
-            "A forest beats a tree at every size, but needs rows to pull away from a smooth model.",
+            gains["pruned tree"][100] > 0 and (gains.splines < 0.01).all(),
+            "On 100 rows a forest already beats one tree, but it does not beat a smooth model.",
         ),
-        f"Each line is a rival. Points are medians over the {len(datasets)} datasets that reach "
-        f"{MOST_ROWS:,} rows. Above zero, the forest is better.",
+        f"Each line is a rival. Points are medians over the {len(datasets)} tables that were "
+        f"measured at {MOST_ROWS:,} rows. Above zero, the forest is better.",
         [Panel(plots.lines(rows, ROWS, axis, "model", points=True))],
         rows,
         evidence.full.source,
@@ -54,28 +53,27 @@ def rivals(evidence: Evidence, losses: pd.DataFrame) -> Figure:
 
 
 def verdicts(contests: pd.DataFrame) -> pd.DataFrame:
-    widths = (contests.high - contests.low).groupby(contests.n_train).median()
-    return pd.crosstab(contests.n_train, contests.verdict).assign(width=100 * widths)
+    widths = (contests.high - contests.low).groupby(contests.band).median()
+    counts = pd.crosstab(contests.band, contests.conclusion)
+    return counts.reindex(columns=[*CONCLUSIONS], fill_value=0).assign(width=100 * widths)
 
 
 def values(evidence: Evidence) -> dict[str, Any]:
-    grid = evidence.full.grid
-    losses = side_by_side(grid.models, "model", *CELL)
-    by_size = verdicts(grid.contests)
+    grid = evidence.full.real
+    losses = side_by_side(grid.shared.models, "model", *CELL)
+    by_size = verdicts(by_band(grid.contests))
     columns = {
-        "Rows": ("n_train", units.count),
-        "Ensemble wins": ("helps", str),
-        "Unclear": ("no_clear_gain", str),
-        "Single wins": ("hurts", str),
+        "Rows": ("band", band_name),
+        **{words.capitalize(): (name, str) for name, words in CONCLUSIONS.items()},
         "Interval, points": ("width", units.count),
     }
-    tiny = losses.xs(25, level="n_train")
+    tiny = losses.xs(100, level="n_train")
     return {
         "disagreement": disagreement(evidence),
         "rivals": rivals(evidence, losses),
         "by_size": by_size,
         "verdicts": Table.of(by_size.reset_index(), columns),
-        "beats_forest": tiny.lt(tiny["random forest"] / TIE, axis=0),
-        "trails_forest": tiny.gt(tiny["random forest"] * TIE, axis=0),
-        "best_singles": grid.contests.single[grid.contests.n_train <= 100],
+        "regrets": tiny.div(tiny.min(axis=1), axis=0).median() - 1,
+        "forest_beats_tree": tiny["random forest"] < tiny["pruned tree"],
+        "best_singles": grid.contests.single[grid.contests.n_train == 100],
     }

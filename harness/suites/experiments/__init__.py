@@ -1,4 +1,4 @@
-"""One small function for each question that the main grid cannot answer.
+"""One small function for each of the site's lessons.
 
 Write it in any module of this package:
 
@@ -8,7 +8,7 @@ Write it in any module of this package:
             yield {"rows": rows, "share": (1 - 1 / rows) ** rows}
 
 It yields rows or returns a data frame, and should give `threads` to its models as `n_jobs`. The
-full suite runs it in the worker and stores `experiments/omitted_share.csv`. That table is kept
+lessons suite runs it in the worker and stores `experiments/omitted_share.csv`. That table is kept
 until the library, the measuring code, the function's module or a folder in `SHARED_CODE` changes.
 `--only experiments/omitted_share` runs it alone, and `Run.experiment("omitted_share")` reads it.
 """
@@ -24,7 +24,7 @@ _registered: dict[str, Callable[[int], Experiment]] = {}
 
 
 def experiment(*, seconds: float, means: Sequence[str] = ()) -> Callable:
-    """Add a function to the full suite, under its name. `seconds` is a guess at its duration.
+    """Add a function to the lessons suite, under its name. `seconds` is a guess at its duration.
 
     Rows that differ only in the columns `means` are repeats, and are averaged.
     """

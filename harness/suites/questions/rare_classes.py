@@ -21,7 +21,7 @@ CLASSES = {"letter": "H", "satimage": "damp grey soil", "rodent_species": "OL"}
 def with_rare_class(name: str) -> Dataset:
     data = real(name)
     label = data.classes.index(CLASSES[name]) if name in CLASSES else np.bincount(data.y).argmin()
-    return replace(data, y=(data.y == label).astype(int), classes=("common", "rare"), units=None)
+    return replace(data, y=(data.y == label).astype(int), classes=("common", "rare"))
 
 
 def smote(train: Dataset, count: int, random: np.random.RandomState) -> NDArray:

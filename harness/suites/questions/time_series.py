@@ -25,21 +25,21 @@ class Series(NamedTuple):
 
 
 SERIES = {
-    "carbon dioxide": Series("datasets/co2", "value", 12),
+    "power generated": Series("fpp2/usmelec", "value", 12),
     "drug sales": Series("fpp2/a10", "value", 12),
     "cafe spending": Series("fpp2/auscafe", "value", 12),
     "share index": Series("datasets/EuStockMarkets", "DAX", 5),
     "births": Series("mosaicData/Births", "births", 7),
     "train riders": Series("modeldata/Chicago", "ridership", 7),
-    "electricity": Series("fpp2/elecdemand", "Demand", 48),
+    "power demand": Series("fpp2/elecdemand", "Demand", 48),
     "sunspots": Series("datasets/sunspot.month", "value", 12),
 }
 
 
 def framings(values: NDArray, period: int) -> dict[str, Dataset]:
     """Each way to make a table of it. An error in a change is the same error in the value."""
-    now = np.arange(period + 1, len(values))
-    lags = values[now[:, None] - [1, 2, 3, period, period + 1]]
+    now: NDArray = np.arange(period + 1, len(values))
+    lags = values[now[:, None] - np.array([1, 2, 3, period, period + 1])]
     last, season = lags[:, 0], now % period
     columns = {
         "calendar": ([season, now], values[now]),
@@ -53,7 +53,7 @@ def framings(values: NDArray, period: int) -> dict[str, Dataset]:
     }
 
 
-def error(model: str, data: Dataset, train: NDArray, test: NDArray, threads: int) -> float:
+def error(model: str, data: Dataset, threads: int, train: NDArray, test: NDArray) -> float:
     fitted = CONTENDERS[model].trial(Setup(data.take(train), 0, threads)).fit()
     return np.abs(fitted.predict(data.X[test]) - data.y[test]).mean()
 
@@ -75,8 +75,8 @@ def time_series(threads: int) -> Iterator[Row]:
         }
         for (framing, data), model in product(tables.items(), MODELS):
             estimates = {
-                way: np.mean([error(model, data, *fold, threads) for fold in folds.split(past)])
+                way: np.mean([error(model, data, threads, *fold) for fold in folds.split(past)])
                 for way, folds in splitters.items()
             }
-            true = error(model, data, past, future, threads)
+            true = error(model, data, threads, past, future)
             yield facts | {"framing": framing, "model": model, "error": true} | estimates

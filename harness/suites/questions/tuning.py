@@ -41,7 +41,10 @@ def random_search(case: Holdout, seconds: float) -> list[Attempt]:
     """It starts from the defaults, and finishes the attempt that passes the deadline."""
     start, (X, y), attempts = time.perf_counter(), (case.train.X, case.train.y), []
     method = "predict_proba" if case.train.classes else "predict"
-    for settings in chain([{}], ParameterSampler(SETTINGS, MOST_TRIALS, random_state=case.seed)):
+    defaults: dict[str, Any] = {}
+    for settings in chain(
+        [defaults], ParameterSampler(SETTINGS, MOST_TRIALS, random_state=case.seed)
+    ):
         model = case.contender("gradient boosting").set_params(**settings)
         loss = squared_errors(y, cross_val_predict(model, X, y, cv=FOLDS, method=method)).mean()
         attempts.append(Attempt(loss, time.perf_counter() - start, model))

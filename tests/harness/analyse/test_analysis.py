@@ -7,19 +7,22 @@ from harness.analyse.paired import Gain, Scores, paired_gain
 from harness.analyse.races import family_speedups, standings
 from harness.data import GENERATORS, nested_split
 from harness.models.scores import block_influence
-from harness.suites.experiments import coverage
+from harness.suites import coverage
 from tests.harness.made_up import case, grid_cases, race_cases
 
 
 def simulated_gain(random, rows, n_train, n_test, repeats):
     """Two models with the same true loss, on a table whose rows each favour one of them."""
-    row_errors = random.gamma(4, size=(2, rows))
+    splits = [nested_split(rows, n_train, n_test, each) for each in range(repeats)]
     models = []
-    for errors in row_errors:
-        tests = [errors[nested_split(rows, n_train, n_test, each).test] for each in range(repeats)]
-        log_losses = np.log(np.mean(tests, axis=1)) + random.normal(0, 0.02, repeats)
+    for errors, harms in random.gamma(
+        4, size=(2, 2, rows)
+    ):  # As a test row, and as a training row.
+        tests = [errors[split.test] for split in splits]
+        losses = np.mean(tests, axis=1) * [harms[split.train].mean() for split in splits]
+        log_losses = np.log(losses) + random.normal(0, 0.02, repeats)
         pulls = np.array([block_influence(test, 1) for test in tests])
-        models.append(Scores(np.arange(repeats), log_losses, pulls, n_train / rows, n_test / rows))
+        models.append(Scores(np.arange(repeats), log_losses, pulls, n_train, n_test, rows))
     return paired_gain(*models)
 
 
@@ -32,13 +35,13 @@ def test_intervals_cover_the_truth_although_repeats_share_rows(design):
 
 def test_the_coverage_experiment_brackets_a_known_gain(monkeypatch):
     monkeypatch.setattr(coverage, "FRESH_DRAWS", 20)
-    design = coverage.Design("linear_truth", 2_000, 50, 500, 6, "linear")
-    gain = coverage.measured_gain(design, GENERATORS["linear_truth"].draw(2_000, seed=0))
+    design = coverage.Design("linear_truth", "linear", 2_000, 50, 500, 2, 4, 4)
+    gain, _ = coverage.measured_gain(design, GENERATORS["linear_truth"].draw(2_000, seed=0))
     assert gain.low < coverage.true_gain(design, iter(range(1, 99))) < gain.high < 0
 
 
 def scores(*losses):
-    return Scores.of(pd.DataFrame(case(repeat=at, loss=loss) for at, loss in enumerate(losses)))
+    return Scores.of([case(repeat=at, loss=loss) for at, loss in enumerate(losses)])
 
 
 def test_choosing_among_models_widens_only_the_flattered_side():
@@ -49,9 +52,14 @@ def test_choosing_among_models_widens_only_the_flattered_side():
     assert paired_gain(model, baseline, baselines=7).high > plain.high
 
 
-def test_one_shared_repeat_gives_no_verdict():
-    gain = paired_gain(scores(0.5), scores(1, 9))
-    assert (gain.estimate, gain.verdict) == (pytest.approx(0.5), "no_clear_gain")
+def test_one_shared_repeat_has_an_interval_that_grows_as_the_training_rows_shrink():
+    def gain(n_train):
+        pair = (case(model=name, n_train=n_train, loss=len(name)) for name in ("trees", "a line"))
+        return paired_gain(*(Scores.of([each]) for each in pair))
+
+    many, few = gain(4_000), gain(10)
+    assert many.estimate == few.estimate == pytest.approx(1 / 6)
+    assert (many.verdict, few.conclusion) == ("helps", "too_little_evidence")
 
 
 def test_two_perfect_models_tie():
@@ -71,18 +79,12 @@ def test_verdicts(gain, verdict):
     assert gain.verdict == verdict
 
 
-def test_the_grid_finds_where_each_family_overtakes():
-    grid = Grid(pd.DataFrame(grid_cases()))
-    assert grid.contests.verdict.tolist() == ["no_clear_gain", "helps", "helps", "hurts"]
-    assert grid.contests.ensemble.tolist() == ["forest", "forest", "boosting", "forest"]
-    assert grid.contests.gain[2] == pytest.approx(0.5, abs=0.01)
-    families = grid.family_contests.groupby(["dataset", "family"])
-    assert {key: overtaking_size(rows) for key, rows in families} == {
-        ("curved", "forest"): 1_000,
-        ("curved", "boosting"): 10_000,
-        ("straight", "forest"): None,
-        ("straight", "boosting"): None,
-    }
+def test_the_grid_finds_where_an_ensemble_overtakes():
+    contests = Grid(pd.DataFrame(grid_cases())).contests
+    assert contests.verdict.tolist() == ["no_clear_gain", "helps", "helps", "hurts"]
+    assert contests.ensemble.tolist() == ["forest", "forest", "boosting", "forest"]
+    assert contests.gain[2] == pytest.approx(0.5, abs=0.01)
+    assert [overtaking_size(rows) for _, rows in contests.groupby("dataset")] == [1_000, None]
 
 
 def test_a_lead_that_is_lost_again_is_no_overtaking():
@@ -90,17 +92,17 @@ def test_a_lead_that_is_lost_again_is_no_overtaking():
     assert overtaking_size(pd.DataFrame({"n_train": [1, 2, 3, 4], "verdict": verdicts})) == 3
 
 
-def test_the_summary_takes_geometric_means_at_the_largest_sizes():
+def test_the_summary_is_of_the_largest_sizes():
     largest = Grid(pd.DataFrame(grid_cases())).at_largest
     forest = largest.overall.set_index("model").loc["forest"]
-    assert forest.gain == pytest.approx(1 - np.sqrt(0.7 * 2.0), abs=0.01)
+    assert forest.gain == pytest.approx((0.3 - 1) / 2, abs=0.01)
     assert (forest.wins, forest.ties, forest.losses) == (1, 0, 1)
     assert largest.cost_ratios.latency_p50_us == pytest.approx(np.sqrt(20 * 40) / 2)
 
 
 def test_unbeaten_models():
     loss, cost = [1, 2, 2, 3, 1], [9, 5, 6, 1, 9]
-    assert unbeaten(loss, cost).tolist() == [True, True, False, True, True]
+    assert unbeaten(np.array(loss), np.array(cost)).tolist() == [True, True, False, True, True]
 
 
 def test_a_speedup_is_over_the_fastest_peer_and_counts_only_at_equal_loss():

@@ -90,6 +90,7 @@ def test_a_weak_spot_is_found_and_noise_makes_none():
     X[:300, 1] = np.nan
     rows = Dataset(X, np.zeros(ROWS), tuple(map(str, range(31))), (0,), levels=(("a", "b", "c"),))
     errors = random.exponential(size=ROWS)
+    rows = HeldOut(rows, errors, errors, errors)
     assert worst_segments(rows, errors, np.arange(31)) == []
     found = worst_segments(
         rows, errors * (1 + (X[:, 0] == 1) + 2 * np.isnan(X[:, 1])), np.arange(31)

@@ -19,60 +19,62 @@ from harness.report.views import view_of
 from harness.results.reading import Run
 from harness.suites.experiments import all_experiments
 
-RECORDED = Path(__file__).parents[3] / "docs" / "results" / "full"
+RECORDED = Path(__file__).parents[3] / "docs" / "results" / "lessons"
 
 # By claim: the edits that support it, and then the edit that refutes it.
 EDITS = {
-    1: ("variance = formula; bias_squared = 1", "variance = formula / members"),
-    2: ("loss = 2 - (model == 'average')", "loss = 1 + (model == 'average')"),
-    3: (
-        (
-            "variance = 5 - (model == 'bagging') - (model == 'stacking');"
-            "bias_squared = 5 - (model == 'boosted shallow trees') - (model == 'stacking')"
-        ),
-        "variance = 5 + (model == 'bagging')",
+    "1a": ("variance = formula", "variance = formula / members"),
+    "1b": ("bias_squared = 1", "bias_squared = members"),
+    "2": ("loss = 2 - (model == 'average')", "loss = 1 + (model == 'average')"),
+    "3a": ("bias_squared = 5; variance = 5 - (model == 'bagging')", "variance = 5"),
+    "3b": (
+        "variance = 5; bias_squared = 5 - (model == 'boosted shallow trees')",
+        "bias_squared = 5",
     ),
-    4: (
-        "loss = 2 + (model == 'full tree') * (n_train == 100)",
-        (
-            "loss = loss + (model == 'bagging') * (n_train == 100)"
-            " + (model == 'gradient boosting') * (n_train > 100)"
-        ),
-    ),
-    5: ("omitted = exact", "omitted = 0.48"),
-    6: (
-        "bagged_loss = loss / (1 + (model in ['full tree', 'small network']))",
-        "bagged_loss = loss",
-    ),
-    7: ("oob_error = test_error", "oob_error = test_error - 0.2"),
-    8: ("root_share = 1; rho = max_features / 20; loss = max_features", "rho = 1 / max_features"),
-    9: ("loss = 2 - is_customary", "loss = 1 + is_customary"),
-    10: ("loss = 2 - (sampling == 'both')", "loss = 2 - (sampling in ['both', 'features'])"),
-    11: ("loss = 1; truth_loss = 1", "loss = trees"),
-    12: ("normaliser_product = exponential_loss; agreement = 1", "normaliser_product = 1"),
-    13: ("error = 0.1 + flipped * (model == 'AdaBoost')", "error = 0.1 + flipped"),
-    14: ("loss = 1; loss = rate + 1 / (1 + rate * rounds) * (rate < 1) / 2", "loss = 1 / rate"),
-    15: ("residual = price / (1 + trees)", "residual = residual + 1e6 * (house == 0) * trees"),
-    16: ("loss = 1 + (model == 'in-sample stack')", "loss = 1"),
-    17: ("loss = 1", "loss = 2 - (combiner == 'boosted')"),
-    18: (
+    "3c": ("variance = 5 - (model == 'stacking'); bias_squared = variance", "variance = 5"),
+    "4a": ("loss = 2 + (model == 'full tree')", "loss = loss + (model == 'bagging')"),
+    "4b": ("loss = 2", "loss = 2 + (model == 'gradient boosting')"),
+    "5": ("omitted = exact", "omitted = 0.48"),
+    "6a": ("bagged_loss = loss / 2", "bagged_loss = loss"),
+    "6b": ("bagged_loss = loss", "bagged_loss = loss / 2"),
+    "6c": ("bagged_loss = loss", "bagged_loss = loss / 2"),
+    "7": ("oob_error = test_error", "oob_error = test_error - 0.2"),
+    "8a": ("root_share = 1; rho = max_features / 20", "rho = 1 / max_features"),
+    "8b": ("loss = max_features", "loss = 1"),
+    "9a": ("loss = 2 - is_customary", "loss = 1 + is_customary"),
+    "9b": ("loss = 2 - is_customary", "loss = 1 + is_customary"),
+    "10": ("loss = 2 - (sampling == 'both')", "loss = 2 - (sampling in ['both', 'features'])"),
+    "11a": ("loss = 1", "loss = trees"),
+    "11b": ("truth_loss = 1", "truth_loss = 1 / leaf_rows"),
+    "12a": ("normaliser_product = exponential_loss", "normaliser_product = 1"),
+    "12b": ("agreement = 1", "agreement = 0.5"),
+    "13a": ("error = 0.1 + flipped * (model == 'AdaBoost')", "error = 0.1 + flipped"),
+    "13b": ("error = 0.1 + flipped * (model == 'AdaBoost')", "error = 0.1 + flipped"),
+    "14a": ("loss = 1", "loss = 1 / depth"),
+    "14b": ("loss = rate + 1 / (1 + rate * rounds) * (rate < 1) / 2", "loss = 1 / rate"),
+    "15": ("residual = price / (1 + trees)", "residual = residual + 1e6 * (house == 0) * trees"),
+    "16": ("loss = 1 + (model == 'in-sample stack')", "loss = 1"),
+    "17": ("loss = 1", "loss = 2 - (combiner == 'boosted')"),
+    "18": (
         "weight = 1 + (model == 'gradient boosting'); loss_rise = weight",
         "loss_rise = 1 + (model == 'linear')",
     ),
-    19: ("loss = 1", "loss = 2 - (combiner == 'best member')"),
-    20: ("p50_ms = 2000", "p50_ms = 60"),
-    21: ("error = 0.1; fidelity = 0.8", "error = 0.1 + 0.2 * (model == 'tree')"),
-    22: ("disagreement = 0.01; loss = 1", "disagreement = 0.2"),
-    23: ("loss = 2 - (fault == 'none')", "loss = 2 - is_ensemble"),
-    24: ("cpu_seconds = members; loss = members", "cpu_seconds = 1; loss = 1 / members"),
-    25: ("loss = 2 - (model == 'even blend')", "loss = 1 + (model == 'even blend')"),
+    "19a": ("loss = 1", "loss = 2 - (combiner == 'best member')"),
+    "19b": ("loss = 1", "loss = 2 - (combiner == 'even blend')"),
+    "20": ("p50_ms = 2000", "p50_ms = 60"),
+    "21a": ("error = 0.1", "error = 0.1 + 0.2 * (model == 'tree')"),
+    "21b": ("fidelity = 0.8", "fidelity = 0.99"),
+    "22a": ("disagreement = 0.01", "disagreement = 0.2"),
+    "22b": ("loss = 1", "loss = 2 - (model == 'random forest')"),
+    "23": ("loss = 2 - (fault == 'none')", "loss = 2 - is_ensemble"),
+    "24a": ("cpu_seconds = members", "cpu_seconds = 1"),
+    "24b": ("cpu_seconds = 1; loss = members", "loss = 1 / members"),
+    "25": ("loss = 2 - (model == 'even blend')", "loss = 1 + (model == 'even blend')"),
 }
 
 
 @pytest.fixture(scope="module")
 def run():
-    if not RECORDED.exists():
-        pytest.skip("`make record SUITE=full` makes the tables that these tests alter")
     return Run.read(RECORDED)
 
 
@@ -91,16 +93,14 @@ def small_grid(edits):
     cells = pd.DataFrame({"dataset": "any", "n_train": [100, 3_000], "verdict": "helps"})
     names = ["full tree", "readable tree", "pruned tree", "bagging", "random forest"]
     models = cells.merge(pd.DataFrame({"model": [*names, "gradient boosting"], "loss": 1}), "cross")
-    return SimpleNamespace(models=edited(models, edits), contests=cells)
+    return SimpleNamespace(shared=SimpleNamespace(models=edited(models, edits)), contests=cells)
 
 
 def verdict(run, number, edits):
     claim = CLAIMS[number]
-    tables = (
-        small_grid(edits) if name == GRID else edited(run.experiment(name), edits)
-        for name in claim.sources
-    )
-    return claim.check(*tables).verdict
+    if claim.source == GRID:
+        return claim.check(small_grid(edits)).verdict
+    return claim.check(edited(run.experiment(claim.source), edits)).verdict
 
 
 @pytest.mark.parametrize("number", sorted(CLAIMS))
@@ -114,7 +114,7 @@ def test_a_claim_that_is_partly_true_names_its_condition(run):
     table = edited(
         run.experiment("committee"), "loss = 2 - (model == 'average') * (committee == 'alike')"
     )
-    assert CLAIMS[2].check(table).ruling == "Holds if the members are about equally good"
+    assert CLAIMS["2"].check(table).ruling == "Holds if the members are about equally good"
 
 
 def test_one_chance_miss_does_not_condemn_the_out_of_bag_error(run):
@@ -122,23 +122,23 @@ def test_one_chance_miss_does_not_condemn_the_out_of_bag_error(run):
     table["oob_error"] = table.test_error.where(table.copies == 1, 0)
     plain = table.query("n_train >= 200 and trees >= 100 and copies == 1").index
     table.loc[plain[0], "oob_error"] += 0.05
-    assert CLAIMS[7].check(table).verdict == "holds if"
+    assert CLAIMS["7"].check(table).verdict == "holds if"
 
 
-def test_the_recorded_run_settles_every_claim(run):
-    found = findings(run)
-    assert [claim.number for claim in found] == list(range(1, 26))
+def test_the_recorded_runs_settle_every_claim(run):
+    found = findings(run) | findings(Run.read(RECORDED.with_name("full")))
+    assert {claim.number for claim in found} == set(EDITS)
     assert not [each for each in found.values() if "nan" in each.evidence.replace("%", " ").split()]
 
 
-def test_part_of_a_grid_settles_no_claim_about_it(run):
-    found = findings(replace(run, cases=run.cases.head(10)))
-    assert {claim.number for claim in found} == {n for n in CLAIMS if GRID not in CLAIMS[n].sources}
+def test_part_of_a_grid_settles_no_claim_about_it():
+    run = Run.read(RECORDED.with_name("full"))
+    assert not findings(replace(run, cases=run.cases.head(10)))
 
 
 def test_every_claim_rests_on_an_experiment_that_exists():
     names = {each.function.__name__ for each in all_experiments(threads=1)}
-    assert {name for claim in CLAIMS.values() for name in claim.sources} <= names | {GRID}
+    assert {claim.source for claim in CLAIMS.values()} <= names | {GRID}
 
 
 def test_a_table_of_another_shape_names_the_command_that_remakes_it(run, tmp_path):
@@ -150,9 +150,9 @@ def test_a_table_of_another_shape_names_the_command_that_remakes_it(run, tmp_pat
 
 def test_the_report_and_the_terminal_give_each_verdict(run):
     view = view_of(replace(run, cases=run.cases.head(0)))
-    finding = view.rulings[CLAIMS[5]]
+    finding = view.rulings[CLAIMS["5"]]
     assert finding.evidence in view.html
-    assert f"{CLAIMS[5].statement} {finding.ruling}." in view.as_text()
+    assert f"{CLAIMS['5'].statement} {finding.ruling}." in view.as_text()
 
 
 def test_cpu_times_that_windows_rounded_to_zero_still_give_a_report(run, tmp_path):
@@ -161,4 +161,4 @@ def test_cpu_times_that_windows_rounded_to_zero_still_give_a_report(run, tmp_pat
             table.assign(cpu_seconds=table.cpu_seconds * 64 // 1 / 64).to_csv(path, index=False)
     view = view_of(replace(run, folder=tmp_path, cases=run.cases.head(0)))
     assert "100 forest trees take" in view.html
-    assert not {"nan", "inf"} & set(view.rulings[CLAIMS[24]].evidence.split())
+    assert not {"nan", "inf"} & set(view.rulings[CLAIMS["24a"]].evidence.split())

@@ -16,7 +16,7 @@ from harness.measure.workers import LocalWorkers
 from harness.models.needs import Needs
 from harness.results.reading import Run
 from harness.results.store import open_store
-from harness.suites.catalogue import speed
+from harness.suites.catalogue import full, speed
 from harness.suites.experiments import all_experiments, forests, stacking
 from tests.harness.made_up import Task, broken, info, keys_of, squares
 
@@ -36,6 +36,14 @@ def test_failures_become_rows_and_only_a_crash_costs_the_worker(tmp_path):
     assert cases.reason["raise"] == 'ValueError: two "lines"'
     process = cases.loss
     assert os.getpid() != process["first"] == process["second"] != process["third"]
+
+
+def test_two_workers_share_the_jobs_and_a_crash_stops_neither():
+    jobs = [Task(name) for name in ("first", "second", "crash", "third")]
+    with closing(LocalWorkers(1, count=2)) as workers:
+        outcomes = {job.label: outcome for job, outcome in workers.run(jobs, 120)}
+    assert [outcomes[job.label].status for job in jobs] == ["ok", "ok", "crashed", "ok"]
+    assert outcomes["first"].rows[0]["loss"] != outcomes["second"].rows[0]["loss"]
 
 
 def test_a_job_that_overruns_is_killed_unless_it_is_compiling():
@@ -77,7 +85,9 @@ def test_an_experiment_that_lacked_a_peer_runs_once_it_is_installed(tmp_path):
 
 def test_an_experiment_depends_on_the_modules_that_it_reaches_and_on_no_other_experiment():
     graph = grimp.build_graph("harness", cache_dir=None)
-    functions = [each.function for each in (*all_experiments(1), *speed(1).experiments)]
+    functions = [
+        each.function for each in (*all_experiments(1), *speed(1).experiments, *full(1).experiments)
+    ]
     measuring = files_in(HARNESS / name for name in MEASURING_CODE)
     inert = {"harness.errors", "harness.suites.experiments"}  # An exception, and the register.
     for function in functions:

@@ -47,7 +47,7 @@ def test_the_summary_has_a_sentence_for_each_dataset_and_names_failures(tmp_path
         ("quick", [FAILED], "1 case failed"),
         ("quick", [case()], "linear"),
         ("quick", [case(model="forest")], "forest"),
-        ("quick", [case(), case(model="forest")], "one repeat"),
+        ("quick", [case(), case(model="forest")], "95% interval"),
         ("speed", [FAILED], "1 case failed"),
         ("speed", race_cases()[:1], "ensembles"),
         ("speed", race_cases()[3:4], "near"),
