@@ -57,7 +57,7 @@ class Case:
 
     @property
     def expected_seconds(self) -> float:
-        return 0.1 + self.timing.settle_seconds + self.n_train / 20_000
+        return 0.1 + self.timing.settle_seconds + self.n_train**0.6 / 100
 
     def describe(self) -> Row:
         return {
@@ -90,7 +90,7 @@ class Case:
                 row = self.measure(train, test)
             if sum(waits) <= self.tolerated_share * row.get("fit_seconds", 0):
                 break
-        shape = map(len, (data, data.columns, data.categorical, data.classes))
+        shape = len(data), len(data.columns), len(data.categorical), len(data.classes)
         facts = dict(zip(("n_rows", *SHAPE), shape, strict=True))
         return [row | facts | {"task": data.task, "warm_up_seconds": warm_up_seconds}]
 
