@@ -76,7 +76,7 @@ def test_every_model_heeds_the_weights(name, has_classes):
 
 
 def test_a_missing_package_is_named_with_its_install_command(monkeypatch):
-    monkeypatch.setattr("harness.models.rivals.util.find_spec", lambda _: None)
+    monkeypatch.setattr("harness.models.needs.installed_version", lambda _: None)
     with pytest.raises(harness.InputError, match="Run: pip install xgboost"):
         rival_of("XGBoost", harness.prepare(FRAME, "y"))
 
