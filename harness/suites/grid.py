@@ -25,7 +25,7 @@ LARGE_SIZES = {10_000: 3, 40_000: 2, 1_000_000: 1}
 ROOM, ROOM_IN_TIME = 1.4, 2  # A table has this many rows for each that it trains on.
 FEWEST_TEST_ROWS, MOST_TEST_ROWS = 3_000, 10_000  # If it can spare them.
 SCREENING_ROWS = 600  # That every model is tested on, before the leaders are picked.
-# At its defaults it takes as long as all the other models together.
+# At its defaults it can take longer than all the other models together.
 SLOW_PEER, SLOW_PEER_ROWS = "CatBoost", 40_000
 
 
